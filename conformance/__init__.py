@@ -1,0 +1,1 @@
+"""The pytest plugin, reports, the gate and the generic checks."""

@@ -1,0 +1,34 @@
+"""Objects as the API spells them: plain dicts."""
+
+from typing import Any, TypeAlias
+
+Obj: TypeAlias = dict[str, Any]
+
+
+def dig(value: Any, *path: str, default: Any = None) -> Any:
+    """Follow `path` through nested dicts; an absent or null step gives `default`."""
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+        if value is None:
+            return default
+    return value
+
+
+def find_condition(obj: Obj, condition_type: str) -> Obj | None:
+    conditions: list[Obj] = dig(obj, "status", "conditions", default=[])
+    return next((condition for condition in conditions if condition.get("type") == condition_type), None)
+
+
+def is_true(obj: Obj, condition_type: str) -> bool:
+    return dig(find_condition(obj, condition_type), "status") == "True"
+
+
+def title(kind: str, namespace: str | None, name: str) -> str:
+    """Name an object for people: `Workload team-a/train`."""
+    return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+
+
+def title_of(obj: Obj) -> str:
+    metadata = obj.get("metadata") or {}
+    name = metadata.get("name") or metadata.get("generateName") or "(unnamed)"
+    return title(obj.get("kind", "Object"), metadata.get("namespace"), name)

@@ -1,0 +1,1 @@
+"""Matchers, `expect`, and waits."""

@@ -1,0 +1,1 @@
+"""Black-box scenarios for the specification."""
