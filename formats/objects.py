@@ -20,7 +20,7 @@ def find_condition(obj: Obj, condition_type: str) -> Obj | None:
 
 
 def is_true(obj: Obj, condition_type: str) -> bool:
-    return dig(find_condition(obj, condition_type), "status") == "True"
+    return (find_condition(obj, condition_type) or {}).get("status") == "True"
 
 
 def title(kind: str, namespace: str | None, name: str) -> str:
