@@ -1,0 +1,22 @@
+"""A thin client on the official `kubernetes` package, with plain dicts on the wire."""
+
+from kubeproof.cluster._client.api import Api, Listing
+from kubeproof.cluster._client.discovery import Resource
+from kubeproof.cluster._client.errors import REQUEST_ERRORS, ApiError, UnknownKind, Unreachable, ignoring
+from kubeproof.cluster._client.follower import Follower
+from kubeproof.cluster._client.query import Query, label_selector, name_selector
+
+__all__ = [
+    "REQUEST_ERRORS",
+    "Api",
+    "ApiError",
+    "Follower",
+    "Listing",
+    "Query",
+    "Resource",
+    "UnknownKind",
+    "Unreachable",
+    "ignoring",
+    "label_selector",
+    "name_selector",
+]
