@@ -1,0 +1,64 @@
+"""`kubeproof run`: the run, the report and the gate in one step."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from kubeproof.conformance._cli.errors import refusing
+from kubeproof.conformance._cli.gate import add_policy_options, policy_of
+from kubeproof.conformance._report.shard import Shard
+
+# pytest's options that are worth having without `--`; each is passed on under its own name.
+_PASSED_ON = (
+    (("--implementation", "--kube-implementation"), "FILE", "the controller under test (default: the reference one)"),
+    (("--cluster", "--kube-cluster"), "KIND", "embedded (the default), kind or existing"),
+    (("--context", "--kube-context"), "NAME", "the kubeconfig context of an existing cluster"),
+    (("-n", "--numprocesses"), "N", "run the tests in N processes"),
+)
+
+
+def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = subparsers.add_parser(
+        "run",
+        help="run a suite, write its report and judge it",
+        description="Run a suite, write its report and judge it.",
+        usage="kubeproof run [options] [-- PYTEST_OPTION...]",
+    )
+    parser.add_argument("--suite", type=Path, metavar="DIR", help="a suite of your own (default: kubeproof's)")
+    for names, metavar, description in _PASSED_ON:
+        parser.add_argument(*names, dest=names[-1], metavar=metavar, help=description)
+    parser.add_argument(
+        "--report",
+        "--kube-report",
+        type=Path,
+        default=Path("report"),
+        metavar="DIR",
+        help="where the report goes (default: report)",
+    )
+    parser.add_argument(
+        "--shard",
+        type=Shard.parse,
+        metavar="I/N",
+        help="run and judge only this share of the tests; `kubeproof gate` on all N reports gives the verdict",
+    )
+    parser.add_argument("pytest_options", nargs="*", metavar="PYTEST_OPTION", help="passed on to pytest")
+    add_policy_options(parser)
+    parser.set_defaults(handler=_run)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from kubeproof.conformance._report.model import ReportError
+    from kubeproof.conformance._report.runner import run_suite
+    from kubeproof.conformance._requirements import RequirementsError
+
+    given = vars(arguments)
+    passed_on = [f"{names[-1]}={given[names[-1]]}" for names, _, _ in _PASSED_ON if given[names[-1]] is not None]
+    with refusing(ReportError, RequirementsError):
+        return run_suite(
+            arguments.suite,
+            report=arguments.report,
+            policy=policy_of(arguments),
+            shard=arguments.shard,
+            pytest_options=[*passed_on, *arguments.pytest_options],
+        )

@@ -1,0 +1,1 @@
+"""From a run of a suite to its report, and from reports to a verdict."""

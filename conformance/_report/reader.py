@@ -1,0 +1,128 @@
+"""Reading report.json. Only the facts are taken from it: no result or summary that it states."""
+
+import json
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jsonschema
+
+from kubeproof.conformance._report.model import Attempt, Catalogue, Claims, Outcome, Report, ReportError, Run
+from kubeproof.conformance._report.text import first_line
+from kubeproof.conformance._report.writers.document import FORMAT
+from kubeproof.conformance._requirements import Feature, Requirement, Suite
+
+MAX_BYTES = 256 * 2**20
+SCHEMA = files("kubeproof.conformance") / "report.schema.json"
+
+
+def read_report(path: Path) -> Report:
+    """Read a report.json, or the one in a folder."""
+    try:
+        path = path / "report.json" if path.is_dir() else path
+        document = _parse(path)
+        _validate(document)
+        return _report(document)
+    except OSError as error:
+        raise ReportError(f"{path}: {error.strerror}") from None
+    except ReportError as error:
+        raise ReportError(f"{path}: {error}") from None
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise ReportError(f"{path}: it is damaged: {error}") from None
+
+
+def _parse(path: Path) -> Any:
+    with path.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ReportError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    try:
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON ({error})") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f"the key {first_line(key)} is repeated")
+        mapping[key] = value
+    return mapping
+
+
+def _validate(document: Any) -> None:
+    found = document.get("format") if isinstance(document, dict) else None
+    if type(found) is not int:
+        raise ReportError("it is not a kubeproof report: it states no format")
+    if found > FORMAT:
+        raise ReportError(f"its format, {found}, is newer than the {FORMAT} that this kubeproof reads; upgrade kubeproof")
+    validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_bytes()))
+    if error := jsonschema.exceptions.best_match(validator.iter_errors(document)):
+        raise ValueError(f"at {error.json_path}, {first_line(error.message)}")
+
+
+def _report(document: dict[str, Any]) -> Report:
+    claims = document["implementation"]
+    catalogue = _catalogue(document)
+    if strays := set(claims["features"]) - catalogue.suite.features.keys():
+        raise ValueError(f"the claimed feature {min(strays)} is not in its suite")
+    return Report(
+        claims=Claims(
+            name=claims["name"],
+            version=claims["version"],
+            features=tuple(claims["features"]),
+            known_failures=claims["known_failures"],
+            unsupported=claims["unsupported"],
+        ),
+        catalogue=catalogue,
+        runs=tuple(map(_run, document["runs"])),
+        attempts={test: read_attempt(entry) for test, entry in document["tests"].items()},
+    )
+
+
+def _catalogue(document: dict[str, Any]) -> Catalogue:
+    head, entries = document["suite"], document["requirements"]
+    suite = Suite(
+        head["name"],
+        head["version"],
+        {name: Feature(entry["title"], entry["text"]) for name, entry in head["features"].items()},
+        {name: Requirement(entry["feature"], entry["level"], entry["text"]) for name, entry in entries.items()},
+    )
+    if strays := {requirement.feature for requirement in suite.requirements.values()} ^ suite.features.keys():
+        raise ValueError(f"its features and requirements disagree about {min(strays)}")
+    tests: dict[str, tuple[str, ...]] = {}
+    for name, entry in entries.items():
+        for test in entry["tests"]:
+            tests[test] = (*tests.get(test, ()), name)
+    if strays := tests.keys() ^ document["tests"].keys():
+        raise ValueError(f"its requirements and tests disagree about {min(strays)}")
+    catalogue = Catalogue(suite, tests)
+    if catalogue.digest != head["digest"]:
+        raise ValueError("its requirements and tests do not match the catalogue's digest")
+    return catalogue
+
+
+def _run(entry: dict[str, Any]) -> Run:
+    return Run(
+        kubeproof=entry["kubeproof"],
+        command=tuple(entry["command"]),
+        started=entry["started"],
+        seconds=float(entry["seconds"]),
+        shard=entry["shard"],
+        clusters=tuple((cluster["kind"], cluster["version"]) for cluster in entry["clusters"]),
+        interrupted=entry["interrupted"],
+        problems=tuple(entry["problems"]),
+    )
+
+
+def read_attempt(entry: dict[str, Any]) -> Attempt:
+    return Attempt(
+        outcome=Outcome(entry["outcome"]),
+        seconds=float(entry["seconds"]),
+        flaky=entry.get("flaky", False),
+        missing=tuple(entry.get("missing", ())),
+        message=entry.get("message", ""),
+        timeline=tuple((float(moment["seconds"]), moment["text"]) for moment in entry.get("timeline", ())),
+        sections=entry.get("sections", {}),
+    )
