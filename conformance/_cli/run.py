@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from kubeproof.conformance._cli.errors import refusing
+from kubeproof.conformance._cli.errors import CommandError, refusing
 from kubeproof.conformance._cli.gate import add_policy_options, policy_of
+from kubeproof.conformance._report.folder import JSON
 from kubeproof.conformance._report.shard import Shard
 
 # pytest's options that are worth having without `--`; each is passed on under its own name.
@@ -49,16 +51,18 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def _run(arguments: argparse.Namespace) -> int:
     from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.runner import run_suite
-    from kubeproof.conformance._requirements import RequirementsError
+    from kubeproof.conformance._report.runner import bundled_suite, run_suite
 
+    for baseline in arguments.baseline:
+        if baseline.resolve() in (arguments.report.resolve(), arguments.report.resolve() / JSON):
+            raise CommandError(f"this run's report would replace its baseline, {baseline}; keep a copy elsewhere")
     given = vars(arguments)
     passed_on = [f"{names[-1]}={given[names[-1]]}" for names, _, _ in _PASSED_ON if given[names[-1]] is not None]
-    with refusing(ReportError, RequirementsError):
+    with refusing(ReportError):
         return run_suite(
-            arguments.suite,
+            arguments.suite or bundled_suite(),
+            bundled=arguments.suite is None,
             report=arguments.report,
-            policy=policy_of(arguments),
-            shard=arguments.shard,
+            policy=replace(policy_of(arguments), shard=arguments.shard),
             pytest_options=[*passed_on, *arguments.pytest_options],
         )

@@ -1,0 +1,36 @@
+"""An implementation file's claims, checked against the suite that they are about."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.redaction import redact_text
+from kubeproof.conformance._implementation import REFERENCE, ImplementationError, load_implementation
+from kubeproof.conformance._report.model import Claims
+from kubeproof.conformance._requirements import RequirementsError, Suite
+
+
+def load_claims(path: Path | None, suite: Suite) -> Claims:
+    try:
+        implementation = load_implementation(path or REFERENCE)
+    except ImplementationError as error:
+        raise RequirementsError(str(error)) from None
+    # With no file to say otherwise, a team's own suite is claimed whole.
+    claimed = suite.features if path is None or implementation.features is None else implementation.features
+    _check(f"{path}: features", claimed, suite, suite.features)
+    _check(f"{path}: known_failures", implementation.known_failures, suite, suite.requirements)
+    return Claims(
+        name=implementation.name,
+        version=implementation.version,
+        features=tuple(feature for feature in suite.features if feature in claimed),
+        known_failures={name: redact_text(reason) for name, reason in implementation.known_failures.items()},
+        unsupported={name: redact_text(reason) for name, reason in implementation.unsupported.items()},
+    )
+
+
+def _check(key: str, names: Iterable[str], suite: Suite, valid: Collection[str]) -> None:
+    for name in names:
+        if name not in valid:
+            raise RequirementsError(
+                f"{key} names {name}, which the suite {suite.name} does not have.{did_you_mean(name, valid)}"
+            )

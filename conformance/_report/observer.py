@@ -1,0 +1,86 @@
+"""A plugin for the process that runs a test, which alone knows its exception, its cluster and its secrets.
+
+What it learns travels on pytest's own report, and so reaches the recorder from an xdist worker too.
+"""
+
+import json
+import re
+from collections.abc import Callable, Generator
+from typing import Any
+
+import pytest
+
+from kubeproof._formats.redaction import redact_text
+from kubeproof.conformance._plugin import notes
+from kubeproof.conformance._report.identity import identify, requirements_of
+from kubeproof.conformance._report.model import Attempt, Outcome
+from kubeproof.conformance._report.outcomes import CannotJudge, DoesNotApply
+from kubeproof.conformance._report.text import clip
+from kubeproof.conformance._report.writers.document import attempt_entry
+
+ATTRIBUTE = "kubeproof_observation"
+MAX_TEXT = 50_000
+MAX_MOMENTS = 200
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_SKIPS: dict[type[BaseException], Outcome] = {DoesNotApply: Outcome.NOT_APPLICABLE, CannotJudge: Outcome.UNJUDGED}
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    folder, test = identify(item)
+    observation = {
+        "folder": str(folder),
+        "test": test,
+        "requirements": requirements_of(item),
+        "cluster": item.stash.get(notes.CLUSTER, None),
+        "attempt": attempt_entry(_attempt(item, report, call.excinfo.value if call.excinfo else None)),
+    }
+    setattr(report, ATTRIBUTE, json.dumps(observation))
+    return report
+
+
+def _attempt(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> Attempt:
+    coloured = item.config.pluginmanager.has_plugin("terminalreporter") and item.config.get_terminal_writer().hasmarkup
+
+    def clean(text: str) -> str:
+        # Redacted before it is cut, since half a secret is not recognised.
+        return clip(redact_text(_COLOUR.sub("", text) if coloured else text), MAX_TEXT)
+
+    if report.failed:
+        return _failure(report, error, clean)
+    if hasattr(report, "wasxfail"):
+        reason = report.wasxfail if report.skipped else "it passed, but could not have failed; remove the marker"
+        return Attempt(outcome=Outcome.XFAIL, message=clean(reason))
+    if report.skipped:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+        missing = tuple(sorted(item.stash.get(notes.UNSUPPORTED, ())))
+        outcome = Outcome.UNSUPPORTED if missing else _SKIPS.get(type(error), Outcome.SKIPPED)  # type: ignore[arg-type]
+        return Attempt(outcome=outcome, missing=missing, message=clean(reason.removeprefix("Skipped: ")))
+    return Attempt(outcome=Outcome.PASSED)
+
+
+def _failure(report: pytest.TestReport, error: BaseException | None, clean: Callable[[str], str]) -> Attempt:
+    crash: Any = getattr(report.longrepr, "reprcrash", None)
+    message = crash.message if crash else report.longreprtext
+    # What a test printed is left out: there is no telling what is in it.
+    sections = {title: clean(text) for title, text in report.sections if not title.startswith("Captured ")}
+    if crash:
+        sections["Traceback"] = clean(report.longreprtext)
+    return Attempt(
+        outcome=Outcome.ERROR if report.when == "setup" else Outcome.FAILED,
+        message=clean(message.removeprefix("AssertionError: ")),
+        timeline=tuple((seconds, clean(text)) for seconds, text in _timeline(error)),
+        sections=sections,
+    )
+
+
+def _timeline(error: BaseException | None) -> list[tuple[float, str]]:
+    timeline = getattr(error, "timeline", []) if isinstance(error, AssertionError) else []
+    half = MAX_MOMENTS // 2
+    if len(timeline) <= MAX_MOMENTS:
+        return timeline
+    return [*timeline[:half], (timeline[half][0], f"{len(timeline) - MAX_MOMENTS} more changes"), *timeline[-half:]]

@@ -1,0 +1,64 @@
+"""summary.md, for a CI job's page."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from kubeproof.conformance._report.gate import Verdict
+from kubeproof.conformance._report.results import Cell, Grade
+from kubeproof.conformance._report.text import clip, one_line, printable
+from kubeproof.conformance._requirements import LEVELS
+
+# GitHub shows nothing of a summary over 1 MiB.
+MAX_ENTRIES = 50
+MAX_MESSAGE = 3_000
+
+_SIGNS = {Grade.SUCCESS: "✅", Grade.PARTIAL: "⚠️", Grade.FAILURE: "❌", Grade.NOT_APPLICABLE: "⚪"}
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!:]|^[-+=]|(?<=www)\.|(?<=[0-9])[.)](?= |$)")
+
+
+def render(verdict: Verdict) -> str:
+    blocks = [
+        f"## {_text(verdict.headline)}",
+        _text(f"{verdict.subject}: {verdict.tally}."),
+        "\n".join(_matrix(verdict)),
+    ]
+    if verdict.report.unclaimed:
+        blocks.append(_text(f"Not claimed: {', '.join(verdict.report.unclaimed)}."))
+    blocks += [*_list("Why not", verdict.objections), *_list("Notes", verdict.notes), *_failures(verdict)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _matrix(verdict: Verdict) -> Iterator[str]:
+    yield f"| Feature | {' | '.join(level.capitalize() for level in LEVELS)} |"
+    yield "| --- " * (len(LEVELS) + 1) + "|"
+    for feature, row in verdict.matrix.items():
+        yield f"| {_text(feature)} | {' | '.join(_cell(row.get(level)) for level in LEVELS)} |"
+
+
+def _cell(cell: Cell | None) -> str:
+    return f"{_SIGNS[cell.grade]} {cell}" if cell else ""
+
+
+def _list(title: str, entries: Sequence[object]) -> Iterator[str]:
+    if entries:
+        yield f"### {title}"
+        yield "\n".join(f"- {_text(str(entry))}" for entry in entries[:MAX_ENTRIES])
+    if len(entries) > MAX_ENTRIES:
+        yield f"The HTML report has {len(entries) - MAX_ENTRIES} more."
+
+
+def _failures(verdict: Verdict) -> Iterator[str]:
+    failures = [(it, *failure) for it in verdict.assessments.values() for failure in it.failures.items()]
+    for assessment, test, attempt in failures[:MAX_ENTRIES]:
+        yield f"### {_text(assessment.id)}: {_text(test)}"
+        yield f"> {_text(' '.join(assessment.requirement.text.split()))}"
+        yield _code(clip(attempt.message, MAX_MESSAGE))
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(clip(text, MAX_MESSAGE)).strip())
+
+
+def _code(text: str) -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}text\n{printable(text)}\n{fence}"

@@ -1,0 +1,30 @@
+"""report.html: one file that needs no network."""
+
+import base64
+import hashlib
+import shlex
+from collections import Counter
+
+from markupsafe import Markup
+
+from kubeproof.conformance._report.gate import Verdict
+from kubeproof.conformance._report.results import Result
+from kubeproof.conformance._report.writers.templates import FOLDER, TEMPLATES
+from kubeproof.conformance._requirements import LEVELS
+
+
+def render(verdict: Verdict) -> str:
+    script = (FOLDER / "report.js").read_text(encoding="utf-8")
+    order = list(Result)
+    assessments = sorted(verdict.assessments.values(), key=lambda assessment: order.index(assessment.result))
+    return TEMPLATES.get_template("report.html.j2").render(
+        verdict=verdict,
+        report=verdict.report,
+        assessments=assessments,
+        counts=Counter(assessment.result for assessment in assessments),
+        levels=LEVELS,
+        join_command=shlex.join,
+        style=Markup((FOLDER / "report.css").read_text(encoding="utf-8")),
+        script=Markup(script),
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
