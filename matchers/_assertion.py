@@ -1,0 +1,108 @@
+"""`expect`, and what every assertion shares: it must be finished."""
+
+import sys
+import warnings
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, NoReturn
+
+from hamcrest.core.matcher import Matcher as HamcrestMatcher
+
+from ._compare import as_matcher
+from ._failure import denial, failure
+from ._logic import not_
+from ._matcher import Matcher, judge_subject, wrong_kind
+from ._settings import settings
+from ._subjects import call_async, is_async, name_of, read, result_of
+from ._verdict import MatcherMisuse
+
+__tracebackhide__ = True
+
+
+class Assertion:
+    """Is reported if nobody finishes it: to `on_unfinished`, or failing that as a warning."""
+
+    _complaint: str | None = None
+
+    def __init__(self, name: str, ending: str) -> None:
+        caller = sys._getframe()
+        while caller.f_back and caller.f_globals.get("__package__") == __package__:
+            caller = caller.f_back
+        self._where = f"{caller.f_code.co_filename}:{caller.f_lineno}: {name}(...)"
+        self._ending = ending
+        self._register = settings().unfinished
+        self._owe(f"checks nothing until it is finished with {ending}.")
+
+    def __bool__(self) -> NoReturn:
+        self._settle()
+        raise MatcherMisuse(
+            f"{self._where} is neither true nor false. Drop the `assert` and finish it with {self._ending}."
+        )
+
+    def __del__(self) -> None:
+        if self._complaint and self._register is None:
+            warnings.warn(self._complaint, RuntimeWarning, stacklevel=1)
+
+    def _owe(self, complaint: str) -> None:
+        self._complaint = f"{self._where} {complaint}"
+        if self._register is not None:
+            self._register[self] = self._complaint
+
+    def _settle(self) -> None:
+        self._complaint = None
+        if self._register is not None:
+            self._register.pop(self, None)
+
+    def _accept(self, expected: object, description: object) -> Matcher:
+        self._settle()
+        if not isinstance(description, str):
+            raise wrong_kind("The description", "text", description, "Combine matchers with satisfy_all.")
+        return as_matcher(expected)
+
+    def _when_awaited(self, run: Callable[[], Awaitable[Any]]) -> Coroutine[Any, Any, Any]:
+        async def assertion() -> Any:
+            self._settle()
+            return await run()
+
+        self._owe("has an async subject, and checks nothing until it is awaited.")
+        return assertion()
+
+
+class Expectation(Assertion):
+    def __init__(self, subject: object) -> None:
+        super().__init__("expect", ".to(...) or .not_to(...)")
+        self._subject = subject
+
+    def to(self, matcher: object, description: str = "") -> Any:
+        """Judge the subject once. Returns its value, or the error that it was expected to raise."""
+        return self._check(self._accept(matcher, description), description)
+
+    def not_to(self, matcher: object, description: str = "") -> Any:
+        return self._check(not_(self._accept(matcher, description)), description)
+
+    def _check(self, matcher: Matcher, description: str) -> Any:
+        subject: Any = self._subject
+
+        def conclude(seen: object) -> Any:
+            verdict = judge_subject(matcher, seen)
+            if not verdict.holds:
+                raise failure(
+                    lambda: f"{name_of(subject)} {denial(str(matcher))}.", verdict, seen, description=description
+                )
+            return result_of(seen)
+
+        async def conclude_async() -> Any:
+            return conclude(await call_async(subject))
+
+        return self._when_awaited(conclude_async) if is_async(subject) else conclude(read(subject))
+
+
+def expect(subject: object) -> Expectation:
+    """Begin an assertion on a value, on what a function returns or raises, or on a handle's present state."""
+    if isinstance(subject, HamcrestMatcher | Assertion):
+        fix = (
+            "A history has assertions of its own."
+            if isinstance(subject, Assertion)
+            else "The matcher goes in .to(...)."
+        )
+        raise wrong_kind("expect", "a value, a function or a handle", subject, fix)
+    return Expectation(subject)

@@ -1,0 +1,175 @@
+"""Deep comparison, exact or partial, in which any leaf may be a matcher and True is not 1."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from hamcrest.core.matcher import Matcher as HamcrestMatcher
+
+from ._matcher import Matcher, from_hamcrest, judge, of_values, pins_of, refuse_function, wrong_kind
+from ._pairing import pair_up
+from ._paths import Absent
+from ._plain import plain
+from ._schema import holds_quantity, list_keys, same_quantity, step_to
+from ._show import contrast, count, show
+from ._subjects import is_watchable
+from ._verdict import Finding, Path, Verdict, because, every
+
+__tracebackhide__ = True
+
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+def as_matcher(expected: object) -> Matcher:
+    """A plain value in a matcher's place means `equal(value)`."""
+    if isinstance(expected, HamcrestMatcher):
+        return expected if isinstance(expected, Matcher) else from_hamcrest(expected)
+    refuse_function(expected)
+    return equal(expected)
+
+
+def equal(expected: object) -> Matcher:
+    """Deeply equal, as by `==`, except that a bool never equals a number."""
+    if is_watchable(expected):
+        raise wrong_kind("equal", "a value", expected, "Call its get().")
+    return Comparison().matcher("equal", expected)
+
+
+def same(wanted: object, found: object) -> bool:
+    return Comparison().verdict(wanted, found).holds is True
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`kubernetes` compares quantities by value and keyed lists by key; `partial` allows extra keys and items."""
+
+    kubernetes: bool = False
+    partial: bool = False
+
+    def matcher(self, verb: str, wanted: object) -> Matcher:
+        return of_values(
+            lambda: f"{verb} {show(wanted)}", lambda found: self.verdict(wanted, found), pins=lambda: self.pins(wanted)
+        )
+
+    def verdict(self, wanted: object, found: object, path: Path = ()) -> Verdict:
+        differences = list(self._differences(wanted, found, path))
+        return every(differences) if differences else Verdict(True, lambda: [Finding(f"found {show(found)}", path)])
+
+    def pins(self, wanted: object, path: Path = ()) -> Iterator[tuple[Path, Hashable]]:
+        wanted = plain(wanted)
+        if isinstance(wanted, Matcher):
+            yield from ((path + below, value) for below, value in pins_of(wanted))
+        elif isinstance(wanted, Mapping):
+            # Names tell objects apart best, and only the first few pins are tried.
+            for key in sorted(
+                (key for key in wanted if type(key) is str), key=lambda key: key not in ("metadata", "name")
+            ):
+                yield from self.pins(wanted[key], (*path, key))
+        elif isinstance(wanted, list | tuple) and not self.kubernetes:
+            for index, item in enumerate(wanted):
+                yield from self.pins(item, (*path, index))
+        elif type(wanted) in (str, int, float) and not (self.kubernetes and holds_quantity(path)):
+            yield path, wanted
+
+    def _differences(self, wanted: Any, found: Any, path: Path) -> Iterator[Verdict]:
+        if type(wanted) in _SCALARS and type(wanted) is type(found) and wanted == found:
+            return
+        if isinstance(wanted, HamcrestMatcher):
+            if not (verdict := judge(as_matcher(wanted), found)).holds:
+                yield verdict.at(*path)
+            return
+        wanted, found = plain(wanted), plain(found)
+        if isinstance(wanted, Mapping) and isinstance(found, Mapping):
+            yield from self._in_maps(wanted, found, path)
+        elif self._are_lists(wanted, found):
+            keys = list_keys(path, wanted) if self.kubernetes else ()
+            yield from self._by_key(wanted, found, path, keys) if keys else self._by_position(wanted, found, path)
+        elif type(wanted) is type(found) and _compares_by_fields(wanted):
+            yield from self._in_maps(_fields_of(wanted), _fields_of(found), path)
+        elif not self._same_leaf(wanted, found, path):
+            yield because(False, lambda: contrast(wanted, found)).at(*path)
+
+    def _are_lists(self, wanted: object, found: object) -> bool:
+        if self.kubernetes:
+            return isinstance(wanted, list | tuple) and isinstance(found, list | tuple)
+        return any(isinstance(wanted, kind) and isinstance(found, kind) for kind in (list, tuple))
+
+    def _same_leaf(self, wanted: Any, found: Any, path: Path) -> bool:
+        if self.kubernetes:
+            refuse_function(wanted)
+            if (holds_quantity(path) and same_quantity(wanted, found)) or (found is None and wanted == []):
+                return True
+        if isinstance(wanted, Set) and isinstance(found, Set):
+            return set(map(_typed, wanted)) == set(map(_typed, found))
+        return isinstance(wanted, bool) == isinstance(found, bool) and bool(wanted == found)
+
+    def _in_maps(self, wanted: Mapping[Any, Any], found: Mapping[Any, Any], path: Path) -> Iterator[Verdict]:
+        for key, item in wanted.items():
+            if key in found:
+                yield from self._differences(item, found[key], (*path, key))
+            elif not self._may_be_absent(item, Absent(found, key)):
+                yield _missing(Absent(found, key), (*path, key))
+        if not self.partial:
+            for key, item in found.items():
+                if key not in wanted and not (self.kubernetes and item in (None, [])):
+                    yield _unexpected(item, (*path, key))
+
+    def _may_be_absent(self, wanted: object, absent: Absent) -> bool:
+        if isinstance(wanted, Matcher):
+            return judge(wanted, absent).holds is True
+        # The API server leaves out nulls and empty lists.
+        return self.kubernetes and (wanted is None or wanted == [])
+
+    def _by_position(self, wanted: Sequence[Any], found: Sequence[Any], path: Path) -> Iterator[Verdict]:
+        if len(wanted) != len(found):
+            yield because(False, lambda: f"wanted {count(len(wanted), 'item')}, found {len(found)}: {show(found)}").at(
+                *path
+            )
+        for index, (ours, theirs) in enumerate(zip(wanted, found, strict=False)):
+            yield from self._differences(ours, theirs, (*path, index))
+
+    def _by_key(
+        self, wanted: Sequence[Any], found: Sequence[Any], path: Path, keys: Sequence[str]
+    ) -> Iterator[Verdict]:
+        steps = [step_to(item, keys, index) for index, item in enumerate(wanted)]
+        matchers = [self._item_matcher(item, (*path, step)) for item, step in zip(wanted, steps, strict=True)]
+        pairing = pair_up(matchers, found)
+        for index in pairing.unpaired:
+            # The item of the same key, if there is one, says best what is wrong.
+            namesakes = [
+                item for at, item in enumerate(found) if step_to(item, keys, at, like=steps[index]) == steps[index]
+            ]
+            nearest = judge(matchers[index], namesakes[0]) if namesakes else None
+            if nearest is None or nearest.holds:
+                nearest = _missing(Absent(found, steps[index]), (*path, steps[index]))
+                if namesakes:
+                    nearest = because(False, lambda: "is wanted more often than it occurs").at(*path, steps[index])
+            yield Verdict(pairing.holds, nearest.explain)
+        if not self.partial and len(found) > len(wanted):
+            yield from (_unexpected(found[at], (*path, step_to(found[at], keys, at))) for at in pairing.spare)
+
+    def _item_matcher(self, wanted: object, path: Path) -> Matcher:
+        def pins() -> Iterator[tuple[Path, Hashable]]:
+            return ((at[len(path) :], value) for at, value in self.pins(wanted, path))
+
+        return Matcher("match", lambda found: self.verdict(wanted, found, path), pins=pins)
+
+
+def _compares_by_fields(value: object) -> bool:
+    return is_dataclass(type(value)) and "__eq__" in vars(type(value))
+
+
+def _fields_of(instance: Any) -> dict[str, object]:
+    return {field.name: getattr(instance, field.name) for field in fields(instance) if field.compare}
+
+
+def _typed(item: object) -> tuple[bool, object]:
+    return isinstance(item, bool), item
+
+
+def _missing(absent: Absent, path: Path) -> Verdict:
+    return because(False, absent.__str__).at(*path)
+
+
+def _unexpected(item: object, path: Path) -> Verdict:
+    return because(False, lambda: f"not wanted, found {show(item)}").at(*path)

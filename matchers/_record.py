@@ -1,0 +1,133 @@
+"""`record`: every version of a subject while a block runs."""
+
+from typing import Any, NoReturn, Self
+
+from ._assertion import Assertion
+from ._compare import as_matcher
+from ._failure import denial, failure
+from ._logic import not_
+from ._matcher import Matcher, judge_subject, wrong_kind
+from ._members import Members, Memo
+from ._settings import settings
+from ._show import count
+from ._subjects import Raised, Watch, Watchable, is_transient, is_watchable, result_of
+from ._timeline import Timeline
+from ._trial import gap_verdict, patience
+from ._verdict import Finding, MatcherMisuse, Verdict, because
+from ._watching import state_of
+
+__tracebackhide__ = True
+
+
+class History(Assertion):
+    """The versions since the `with` block began. Assert on them inside the block or after it."""
+
+    def __init__(self, subject: Watchable) -> None:
+        super().__init__("record", ".should_pass_through(...), .should_never(...) or .should_always(...)")
+        self._subject = subject
+        self._stream: Watch | None = None
+        self._timeline = Timeline()
+        self._versions: list[tuple[float, object]] = []
+        self._memo: Memo = {}
+        self._gap: str | None = None
+
+    def __enter__(self) -> Self:
+        if self._versions:
+            raise MatcherMisuse("A history is recorded once. Call record(...) again for another.")
+        self._timeline = Timeline()
+        self._stream = stream = self._subject.open_watch(patience())
+        try:
+            self._timeline.note_first(self._keep(stream, self._timeline.start))
+            if change := stream.advance(0):
+                self._timeline.note_change(change, self._keep(stream, change.at))
+        except BaseException:
+            self._settle()
+            stream.close()
+            raise
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None:
+                self._catch_up()
+            else:
+                self._settle()
+                self._gap = "the recording was cut short by an error"
+        finally:
+            if self._stream:
+                self._stream.close()
+            self._stream = None
+            self._timeline.stop()
+
+    @property
+    def versions(self) -> list[Any]:
+        """Each state in order. Where the object was missing, that is the NotFound error."""
+        states = (result_of(seen) for _, seen in self._complete())
+        return [list(state) if isinstance(state, Members) else state for state in states]
+
+    def should_pass_through(self, *states: object) -> None:
+        """Each of these matched a later version than the one before it. Other versions may lie between."""
+        versions = iter(self._complete())
+        if not states:
+            raise MatcherMisuse("should_pass_through needs at least one state.")
+        matchers = [as_matcher(state) for state in states]
+        for position, matcher in enumerate(matchers):
+            if not any(judge_subject(matcher, seen).holds for _, seen in versions):
+                self._fail_to_reach(matchers, position)
+
+    def should_always(self, matcher: object) -> None:
+        versions = self._complete()
+        self._check_all(as_matcher(matcher), versions)
+
+    def should_never(self, matcher: object) -> None:
+        versions = self._complete()
+        self._check_all(not_(matcher), versions)
+
+    def _check_all(self, matcher: Matcher, versions: list[tuple[float, object]]) -> None:
+        for at, seen in versions:
+            if not (verdict := judge_subject(matcher, seen)).holds:
+                when = f"at {max(at - self._timeline.start, 0):.2f}s"
+                self._fail(f"{denial(str(matcher))} in every version: that failed {when}", verdict, seen)
+
+    def _fail_to_reach(self, matchers: list[Matcher], position: int) -> NoReturn:
+        last = self._versions[-1][1]
+        after = f", after it came to {matchers[position - 1]}" if position else ""
+        progress = f"reached {position} of {count(len(matchers), 'state')} in {count(len(self._versions), 'version')}"
+        latest = judge_subject(matchers[position], last)
+        verdict = Verdict(False, lambda: [Finding(progress), *([] if latest.holds else latest.explain())])
+        self._fail(f"never came to {matchers[position]}{after}", verdict, last)
+
+    def _complete(self) -> list[tuple[float, object]]:
+        self._settle()
+        if not self._versions:
+            raise MatcherMisuse("Nothing was recorded. Write `with record(subject) as history:` around the action.")
+        self._catch_up()
+        last = self._versions[-1][1]
+        if self._gap:
+            self._fail("has no complete history: the watch had a gap", gap_verdict(self._gap), last)
+        if reason := settings().abort():
+            self._fail("has a history that proves nothing", because(None, reason.__str__), last)
+        return self._versions
+
+    def _catch_up(self) -> None:
+        if self._stream:
+            for change in self._stream.catch_up(patience()):
+                self._timeline.note_change(change, self._keep(self._stream, change.at))
+            self._gap = self._gap or self._stream.gap
+
+    def _keep(self, stream: Watch, at: float) -> object:
+        seen = state_of(stream, self._memo)
+        if isinstance(seen, Raised) and not is_transient(seen.error):
+            raise seen.error
+        self._versions.append((at, seen))
+        return seen
+
+    def _fail(self, what: str, verdict: Verdict, seen: object) -> NoReturn:
+        raise failure(f"{self._subject} {what}.", verdict, seen, timeline=self._timeline)
+
+
+def record(subject: Watchable) -> History:
+    """Open `with record(subject) as history:` before an action, to assert on every version that it causes."""
+    if not is_watchable(subject):
+        raise wrong_kind("record", "a handle or a selection", subject, "Polling a function would miss versions.")
+    return History(subject)

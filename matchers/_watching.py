@@ -1,0 +1,93 @@
+"""Waiting on a handle or a selection, by judging every version that its watch delivers."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from ._members import Members, Memo
+from ._settings import settings
+from ._subjects import Change, Returned, Watch, Watchable, call
+from ._trial import TICK, Trial, patience
+
+__tracebackhide__ = True
+
+_LAST_LOOK = 0.5
+
+
+def watch(trial: Trial, subject: Watchable) -> Any:
+    timeout, scale = trial.plan.timeout, settings().time_scale
+    with closing(subject.open_watch(patience() if timeout is None else max(timeout, scale))) as stream:
+        watcher = _Watcher(trial, stream)
+        watcher.start()
+        if not trial.is_holding:
+            watcher.reach(last_look=_LAST_LOOK * scale)
+        # A gap before the state was reached says nothing against the hold, which then gets a watch of its own.
+        needs_new_watch = trial.is_holding and timeout is not None and stream.gap is not None
+        if trial.is_holding and not needs_new_watch:
+            watcher.keep()
+    if needs_new_watch:
+        with closing(subject.open_watch(patience())) as stream:
+            trial.restart_hold()
+            _Watcher(trial, stream).keep()
+    result = trial.conclude()
+    return list(result) if isinstance(result, Members) else result
+
+
+def state_of(stream: Watch, memo: Memo) -> object:
+    seen = call(stream.current)
+    return Returned(Members(seen.value, memo)) if isinstance(seen, Returned) and isinstance(seen.value, list) else seen
+
+
+class _Watcher:
+    def __init__(self, trial: Trial, stream: Watch) -> None:
+        self._trial = trial
+        self._stream = stream
+        self._memo: Memo = {}
+
+    def start(self) -> None:
+        self._trial.check_abort()
+        seen = state_of(self._stream, self._memo)
+        self._trial.timeline.note_first(seen)
+        self._trial.see(lambda: seen)
+
+    def reach(self, last_look: float) -> None:
+        if self._trial.reached:
+            return
+        for change in self._versions(last_look):
+            self._judge(change)
+            if self._trial.reached:
+                return
+
+    def keep(self) -> None:
+        self._judge(None)
+        for change in self._versions(patience()):
+            self._judge(change)
+            self._trial.check_gap(self._stream.gap)
+
+    def _versions(self, catching_up: float) -> Iterator[Change | None]:
+        """Each change up to the deadline and the server's present, with a None whenever a fresh look is due."""
+        trial = self._trial
+        due = time.monotonic() + trial.pause
+        while trial.remaining:
+            trial.check_abort()
+            if change := self._stream.advance(max(min(trial.remaining, due - time.monotonic(), TICK), 0)):
+                yield change
+            if time.monotonic() >= due:
+                yield None
+                due = time.monotonic() + trial.pause
+        yield from self._stream.catch_up(catching_up)
+        yield None
+
+    def _judge(self, change: Change | None) -> None:
+        if change is None:
+            # A matcher may depend on the clock, so a fresh look remembers nothing.
+            self._memo.clear()
+        self._trial.see(partial(self._look, change))
+
+    def _look(self, change: Change | None) -> object:
+        seen = state_of(self._stream, self._memo)
+        if change is not None:
+            self._trial.timeline.note_change(change, seen)
+        return seen
