@@ -66,10 +66,23 @@ def _flatten(value: Any, where: str) -> Iterator[Obj]:
 
 def _check_object(value: Any, where: str) -> None:
     if not isinstance(value, dict):
-        found = "a list; put its items in a `kind: List`, or --- between them" if isinstance(value, list) else "a scalar"
+        found = (
+            "a list; put its items in a `kind: List`, or --- between them" if isinstance(value, list) else "a scalar"
+        )
         raise ManifestError(f"{where} must be an object with apiVersion and kind, but is {found}")
     for key in ("apiVersion", "kind"):
         if not (isinstance(value.get(key), str) and value[key]):
             raise ManifestError(f"{where} needs `{key}`, as text")
-    if not isinstance(value.get("metadata"), dict | None):
-        raise ManifestError(f"{where} has `metadata` that is not a mapping")
+    metadata = _mapping(value, "metadata", where)
+    texts = {key: metadata.get(key) for key in ("name", "generateName", "namespace")}
+    for group in ("labels", "annotations"):
+        texts |= {f"{group}[{key!r}]": text for key, text in _mapping(metadata, group, where).items()}
+    for field, text in texts.items():
+        if not isinstance(text, str | None):
+            raise ManifestError(f"{where} has a metadata.{field} that is not text; put it in quotes")
+
+
+def _mapping(parent: Obj, key: str, where: str) -> Obj:
+    if not isinstance(parent.get(key), dict | None):
+        raise ManifestError(f"{where} has `{key}` that is not a mapping")
+    return parent.get(key) or {}

@@ -20,6 +20,13 @@ MAX_DOCUMENTS = 50_000
 _SEPARATOR = re.compile(r"^---(.*)\n", re.MULTILINE)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_LIKELY_CAUSES = {
+    r"^ *\t": "indent with spaces, not tabs",
+    r":\xa0|^ *\xa0": "replace the no-break space with a plain one",
+    r"^```": "remove the Markdown fence",
+    r"^\s*/[/*]": "neither JSON nor YAML has // or /* comments",
+    r"\{\{": "render the file first if it is a template",
+}
 
 
 class ManifestError(ValueError):
@@ -79,7 +86,7 @@ class _Stream:
             except json.JSONDecodeError as error:
                 # As in kubectl, only a second JSON object rules out that this is YAML in flow style.
                 if count > 1:
-                    self.line = error.lineno
+                    self.line = max(self.line, error.lineno)
                     raise ValueError(f"invalid JSON: {error.msg}") from None
                 self.line -= text.count("\n", position, start)
                 yield from self._yaml(text[position:])
@@ -120,12 +127,18 @@ class _Stream:
         except yaml.MarkedYAMLError as error:
             start, self.line = self.line, self.line + (error.problem_mark.line if error.problem_mark else 0)
             where = f" ({error.context} from line {start + error.context_mark.line})" if error.context_mark else ""
-            raise ValueError(f"invalid YAML: {error.problem}{where}") from None
+            raise ValueError(f"invalid YAML: {error.problem}{where}{_hint(text, self.line - start)}") from None
         except ValueError:
             self.line += builder.line
             raise
         self.line += text.count("\n")
         return document
+
+
+def _hint(text: str, line: int) -> str:
+    # A parser often notices a fault one line late.
+    near = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+    return next((f"; {hint}" for sign, hint in _LIKELY_CAUSES.items() if re.search(sign, near, re.MULTILINE)), "")
 
 
 def _skip_space(text: str, position: int) -> int:

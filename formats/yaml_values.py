@@ -63,7 +63,7 @@ class Builder:
         value = self._value(root, 1)
         self._next()
         if not isinstance(self._next(), yaml.StreamEndEvent):
-            raise ValueError("kubectl would drop the rest of this document; start it with a line of just ---")
+            raise ValueError("kubectl would drop what follows; put --- before it, and end lines with LF or CRLF")
         return value
 
     def _next(self) -> Any:
