@@ -17,11 +17,11 @@ def compare(old: Report, new: Report, policy: Policy) -> tuple[list[tuple[str, s
         if earlier.claimed and policy.covers(earlier.requirement)
         for text in _regressions(earlier, now.get(name), same_suite=same_suite)
     ]
+    was = {name: earlier.result.label for name, earlier in before.items()}
     improvements = [
-        f"{name} improved: it passes, and in the baseline was {before[name].result.label if name in before else 'absent'}"
+        f"{name} improved: it passes, and in the baseline was {was.get(name, 'absent')}"
         for name, latest in now.items()
-        if latest.result is Result.PASSED and policy.covers(latest.requirement)
-        if name not in before or before[name].result is not Result.PASSED
+        if latest.result is Result.PASSED and was.get(name) != Result.PASSED and policy.covers(latest.requirement)
     ]
     return regressions, improvements
 

@@ -14,7 +14,7 @@ from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._plugin import notes
 from kubeproof.conformance._report.identity import identify, requirements_of
 from kubeproof.conformance._report.model import Attempt, Outcome
-from kubeproof.conformance._report.outcomes import CannotJudge, DoesNotApply
+from kubeproof.conformance._report.outcomes import Abstention
 from kubeproof.conformance._report.text import clip
 from kubeproof.conformance._report.writers.document import attempt_entry
 
@@ -23,7 +23,6 @@ MAX_TEXT = 50_000
 MAX_MOMENTS = 200
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_SKIPS: dict[type[BaseException], Outcome] = {DoesNotApply: Outcome.NOT_APPLICABLE, CannotJudge: Outcome.UNJUDGED}
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -57,9 +56,10 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, error: BaseException 
         return Attempt(outcome=Outcome.XFAIL, message=clean(reason))
     if report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-        missing = tuple(sorted(item.stash.get(notes.UNSUPPORTED, ())))
-        outcome = Outcome.UNSUPPORTED if missing else _SKIPS.get(type(error), Outcome.SKIPPED)  # type: ignore[arg-type]
-        return Attempt(outcome=outcome, missing=missing, message=clean(reason.removeprefix("Skipped: ")))
+        message = clean(reason.removeprefix("Skipped: "))
+        if missing := item.stash.get(notes.UNSUPPORTED, None):
+            return Attempt(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
+        return Attempt(outcome=error.outcome if isinstance(error, Abstention) else Outcome.SKIPPED, message=message)
     return Attempt(outcome=Outcome.PASSED)
 
 

@@ -4,22 +4,22 @@ from typing import NoReturn
 
 import pytest
 
-
-class DoesNotApply(pytest.skip.Exception):
-    pass
+from kubeproof.conformance._report.model import Outcome
 
 
-class CannotJudge(pytest.skip.Exception):
-    pass
+class Abstention(pytest.skip.Exception):  # type: ignore[name-defined, misc]
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
 
 
 def does_not_apply(reason: str) -> NoReturn:
     """There is nothing here for this test to check. It is not a pass, and it changes no verdict."""
     __tracebackhide__ = True
-    raise DoesNotApply(f"does not apply: {reason}")
+    raise Abstention(Outcome.NOT_APPLICABLE, f"does not apply: {reason}")
 
 
 def cannot_judge(reason: str) -> NoReturn:
     """The test could not find out. Unless something else is wrong, the gate exits with status 2."""
     __tracebackhide__ = True
-    raise CannotJudge(f"could not be judged: {reason}")
+    raise Abstention(Outcome.UNJUDGED, f"could not be judged: {reason}")

@@ -3,7 +3,7 @@
 import json
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import jsonschema
 
@@ -37,9 +37,13 @@ def _parse(path: Path) -> Any:
     if len(data) > MAX_BYTES:
         raise ReportError(f"it is larger than the limit of {MAX_BYTES // 2**20} MiB")
     try:
-        return json.loads(data, object_pairs_hook=_without_repeats)
+        return json.loads(data, object_pairs_hook=_without_repeats, parse_constant=_refuse_constant)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON ({error})") from None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -56,7 +60,9 @@ def _validate(document: Any) -> None:
     if type(found) is not int:
         raise ReportError("it is not a kubeproof report: it states no format")
     if found > FORMAT:
-        raise ReportError(f"its format, {found}, is newer than the {FORMAT} that this kubeproof reads; upgrade kubeproof")
+        raise ReportError(
+            f"its format, {found}, is newer than the {FORMAT} that this kubeproof reads; upgrade kubeproof"
+        )
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_bytes()))
     if error := jsonschema.exceptions.best_match(validator.iter_errors(document)):
         raise ValueError(f"at {error.json_path}, {first_line(error.message)}")

@@ -140,7 +140,8 @@ def _weakenings(config: pytest.Config) -> list[str]:
     """Settings under which every test runs, but checks less."""
     found = {
         "Python ran with -O, which drops assert statements.": sys.flags.optimize > 0,
-        "--kube-timeout-scale was below 1, which cuts every `consistently` short.": options_of(config).timeout_scale < 1,
+        "--kube-timeout-scale was below 1, which cuts every `consistently` short.": options_of(config).timeout_scale
+        < 1,
     }
     return [problem for problem, is_so in found.items() if is_so]
 

@@ -21,7 +21,7 @@ def render(verdict: Verdict) -> str:
     for element in (*root, root):
         _count(element)
     ElementTree.indent(root)
-    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
 
 
 def _case(group: Element, requirement: str, name: str, seconds: float) -> Element:
