@@ -5,7 +5,7 @@ import contextlib
 import json
 import re
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 MASK = "<redacted>"
@@ -39,11 +39,11 @@ def remember_secret(text: str) -> None:
         _remembered.update(_spellings(text))
 
 
-def redact_text(text: str, *, also: Iterable[str] = ()) -> str:
-    """Mask remembered secrets, the literals in `also`, and whatever looks like a credential."""
+def redact_text(text: str) -> str:
+    """Mask remembered secrets, and whatever looks like a credential."""
     with _lock:
-        literals = _remembered.union(*map(_spellings, also))
-    for literal in sorted((literal for literal in literals if literal in text), key=len, reverse=True):
+        present = [literal for literal in _remembered if literal in text]
+    for literal in sorted(present, key=len, reverse=True):
         text = text.replace(literal, MASK)
     for pattern, replacement in _CREDENTIALS_IN_TEXT:
         text = pattern.sub(replacement, text)

@@ -35,8 +35,13 @@ from ._collections import (
 )
 from ._compare import equal
 from ._conditions import have_condition
-from ._errors import have_occurred, match_error, succeed
+from ._documents import match_json, match_xml, match_yaml
+from ._errors import have_occurred, match_error, match_error_strictly, succeed
+from ._events import have_event
 from ._fields import be_absent, have_existing_field, have_field
+from ._files import be_a_directory, be_a_regular_file, be_an_existing_file
+from ._http import have_http_body, have_http_header_with_value, have_http_status
+from ._keys import be_key_of, have_key, have_key_with_value, ignore, match_elements, match_fields, match_keys, reject
 from ._logic import and_, make_matcher, not_, or_, satisfy, satisfy_all, satisfy_any, with_transform
 from ._matcher import Matcher
 from ._metadata import (
@@ -50,9 +55,12 @@ from ._metadata import (
     have_namespace,
     have_phase,
 )
+from ._metrics import have_metric
 from ._numbers import be_numerically, be_quantity, be_temporally
 from ._objects import equal_object, match_object
+from ._readiness import be_ready
 from ._record import History, record
+from ._requests import have_request
 from ._settings import DEFAULT_DURATION, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, configure
 from ._subjects import StopTrying, TryAgainAfter, Watchable
 from ._text import contain_substring, have_prefix, have_suffix, match_regexp
@@ -71,8 +79,11 @@ __all__ = [
     "TryAgainAfter",
     "Watchable",
     "and_",
+    "be_a_directory",
+    "be_a_regular_file",
     "be_absent",
     "be_already_exists_error",
+    "be_an_existing_file",
     "be_api_error",
     "be_bad_request_error",
     "be_being_deleted",
@@ -89,6 +100,7 @@ __all__ = [
     "be_instance_of",
     "be_internal_error",
     "be_invalid_error",
+    "be_key_of",
     "be_method_not_allowed_error",
     "be_none",
     "be_not_acceptable_error",
@@ -96,6 +108,7 @@ __all__ = [
     "be_numerically",
     "be_owned_by",
     "be_quantity",
+    "be_ready",
     "be_request_entity_too_large_error",
     "be_server_timeout_error",
     "be_service_unavailable_error",
@@ -120,25 +133,42 @@ __all__ = [
     "have_annotation",
     "have_condition",
     "have_each",
+    "have_event",
     "have_exact_elements",
     "have_existing_field",
     "have_field",
     "have_finalizer",
+    "have_http_body",
+    "have_http_header_with_value",
+    "have_http_status",
+    "have_key",
+    "have_key_with_value",
     "have_label",
     "have_len",
+    "have_metric",
     "have_name",
     "have_namespace",
     "have_occurred",
     "have_phase",
     "have_prefix",
+    "have_request",
     "have_suffix",
+    "ignore",
     "make_matcher",
+    "match_elements",
     "match_error",
+    "match_error_strictly",
+    "match_fields",
+    "match_json",
+    "match_keys",
     "match_object",
     "match_regexp",
+    "match_xml",
+    "match_yaml",
     "not_",
     "or_",
     "record",
+    "reject",
     "satisfy",
     "satisfy_all",
     "satisfy_any",

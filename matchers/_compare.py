@@ -35,10 +35,6 @@ def equal(expected: object) -> Matcher:
     return Comparison().matcher("equal", expected)
 
 
-def same(wanted: object, found: object) -> bool:
-    return Comparison().verdict(wanted, found).holds is True
-
-
 @dataclass(frozen=True)
 class Comparison:
     """`kubernetes` compares quantities by value and keyed lists by key; `partial` allows extra keys and items."""
@@ -95,10 +91,15 @@ class Comparison:
         return any(isinstance(wanted, kind) and isinstance(found, kind) for kind in (list, tuple))
 
     def _same_leaf(self, wanted: Any, found: Any, path: Path) -> bool:
-        if self.kubernetes:
+        for side in (wanted, found):
+            if type(side) not in _SCALARS and isinstance(side, Iterator) and wanted is not found:
+                raise wrong_kind("A comparison", "values", side, "An iterator equals nothing: wrap it in list().")
+        if not callable(found):
             refuse_function(wanted)
-            if (holds_quantity(path) and same_quantity(wanted, found)) or (found is None and wanted == []):
-                return True
+        if self.kubernetes and holds_quantity(path) and same_quantity(wanted, found):
+            return True
+        if self.kubernetes and found is None and wanted == []:
+            return True
         if isinstance(wanted, Set) and isinstance(found, Set):
             return set(map(_typed, wanted)) == set(map(_typed, found))
         return isinstance(wanted, bool) == isinstance(found, bool) and bool(wanted == found)

@@ -91,6 +91,17 @@ def match_error(expected: object, *, message: object = None) -> Matcher:
     return of_errors("match_error", phrase, lambda error: any(map(fits, _chain(error))))
 
 
+def match_error_strictly(expected: BaseException) -> Matcher:
+    """An error, or one that it was raised from, is this very exception object."""
+    if not isinstance(expected, BaseException):
+        raise wrong_kind("match_error_strictly", "an exception", expected)
+    return of_errors(
+        "match_error_strictly",
+        lambda: f"fail with the very {show(expected)}",
+        lambda error: any(link is expected for link in _chain(error)),
+    )
+
+
 def _chain(error: Error) -> Iterator[Error]:
     links = [error]
     for link in links:
@@ -108,7 +119,12 @@ def _error_in(name: str, seen: object) -> Error | None:
         return status
     if not isinstance(seen, Returned):
         raise wrong_kind(name, "an error", value, "To judge a call, pass a function: expect(lambda: ...).")
-    if inspect.isgenerator(value) or inspect.isasyncgen(value) or inspect.isawaitable(value):
+    if (
+        inspect.isgenerator(value)
+        or inspect.isasyncgen(value)
+        or inspect.isawaitable(value)
+        or inspect.isroutine(value)
+    ):
         raise MatcherMisuse(
             f"{name} cannot judge a function that returned a {type(value).__name__}: its code has not run."
         )

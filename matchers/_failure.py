@@ -1,7 +1,7 @@
 """The text of a failure: what was wanted, the paths that differ, what changed and when, and the value."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import islice
 from textwrap import indent
 from typing import Any
@@ -61,29 +61,40 @@ def word_findings(verdict: Verdict, seen: object) -> list[str]:
     return [redact_text(line) for line in _worded(_findings(verdict, value), value)]
 
 
+def without_secrets_of(seen: object, text: str) -> str:
+    value = _unwrapped(seen)
+    _remember_secrets(value)
+    return redact_text(_QUOTED.sub(MASK, text) if _holds_secret(value) else text)
+
+
 def _unwrapped(seen: object) -> Any:
     value = plain(result_of(seen))
     value = value["items"] if is_list(value) else value
     return [plain(item) for item in value] if isinstance(value, list) else value
 
 
-def _findings(verdict: Verdict, value: object) -> list[Finding]:
-    # A transform may have taken secret data out of its Secret, so it is masked wherever it turns up.
+def _remember_secrets(value: object) -> None:
+    """A transform may have taken secret data out of its Secret, so it is masked wherever it turns up."""
     for secret in secrets_in(value):
         remember_secret(secret)
+
+
+def _findings(verdict: Verdict, value: object) -> list[Finding]:
+    _remember_secrets(value)
     return list(islice(verdict.explain(), min(limit(_FINDINGS), 10_000) + 1))
 
 
 def _worded(findings: list[Finding], value: object) -> list[str]:
-    lines = [_line(finding, value) for finding in findings[: limit(_FINDINGS)]]
-    if _holds_secret(value):
-        lines = [_without_data(line) for line in lines]
+    about_secret = _holds_secret(value)
+    lines = [_line(finding, value, about_secret) for finding in findings[: limit(_FINDINGS)]]
     return lines + ["... and more (-vv shows all)"] * (len(findings) > len(lines))
 
 
-def _line(finding: Finding, value: object) -> str:
+def _line(finding: Finding, value: object, about_secret: bool) -> str:
     text, path = finding.text, finding.path
-    if any(is_credential_name(step.value if isinstance(step, Select) else step) for step in path):
+    names = [step.value if isinstance(step, Select) else step for step in path if not isinstance(step, int)]
+    is_open = names[:1] in (["metadata"], ["type"]) and "annotations" not in names
+    if (about_secret and not is_open) or any(map(is_credential_name, names)):
         text = _QUOTED.sub(MASK, text)
     if finding.aside or not path:
         return text
@@ -94,9 +105,7 @@ def _line(finding: Finding, value: object) -> str:
 
 
 def _holds_secret(value: object) -> bool:
-    if isinstance(value, list):
-        return any(map(is_secret, value))
-    return isinstance(value, Mapping) and is_secret(value)
+    return any(map(is_secret, value if isinstance(value, list) else [value]))
 
 
 def _without_data(line: str) -> str:

@@ -7,10 +7,13 @@ from typing import Any
 from ._compare import as_matcher
 from ._matcher import Matcher, guarded, judge, of_values, pins_of, wrong_kind
 from ._show import show
-from ._subjects import refuse_awaitable
-from ._verdict import MatcherMisuse, Verdict, every, some
+from ._subjects import Raised, refuse_awaitable
+from ._verdict import Finding, MatcherMisuse, Verdict, every, some
 
 __tracebackhide__ = True
+
+_UNDECIDED = "That decides nothing, so it fails a negation too."
+_RAISED = "An error satisfies no negation. To expect one, name it: be_not_found_error(), have_occurred(), ..."
 
 
 def not_(expected: object) -> Matcher:
@@ -21,7 +24,13 @@ def not_(expected: object) -> Matcher:
         text = str(matcher)
         return f"not {text}" if not text.startswith("not ") else f"fail to {text}"
 
-    return Matcher(phrase, lambda seen: judge(matcher, seen).negated())
+    def judge_opposite(seen: object) -> Verdict:
+        verdict = judge(matcher, seen)
+        if verdict.holds is not None:
+            return verdict.negated()
+        return verdict.adding(lambda: [Finding(_RAISED if isinstance(seen, Raised) else _UNDECIDED, aside=True)])
+
+    return Matcher(phrase, judge_opposite)
 
 
 def satisfy_all(*expected: object) -> Matcher:
@@ -83,6 +92,8 @@ def make_matcher(
 def _at_least_one(name: str, expected: Sequence[object]) -> list[Matcher]:
     if not expected:
         raise MatcherMisuse(f"{name} needs at least one matcher.")
+    if len(expected) == 1 and isinstance(expected[0], list | tuple | set):
+        raise MatcherMisuse(f"{name} takes its matchers one by one. Write {name}(*matchers).")
     return [as_matcher(each) for each in expected]
 
 

@@ -10,7 +10,7 @@ from hamcrest.core.description import Description
 from hamcrest.core.matcher import Matcher as HamcrestMatcher
 from hamcrest.core.string_description import StringDescription
 
-from ._failure import failure, word_findings
+from ._failure import failure, without_secrets_of, word_findings
 from ._paths import Absent
 from ._show import show
 from ._subjects import Raised, Returned, TryAgainAfter, describe_error, is_transient, name_of, read
@@ -73,7 +73,11 @@ def judge(matcher: Matcher, seen: object) -> Verdict:
 
 def judge_subject(matcher: Matcher, seen: object) -> Verdict:
     """As `judge`, but a programming error that no matcher asked about goes straight through."""
-    verdict = matcher._judge(seen)
+    try:
+        verdict = matcher._judge(seen)
+    except MatcherMisuse as misuse:
+        misuse.args = (without_secrets_of(seen, str(misuse)),)
+        raise
     if verdict.holds is None and isinstance(seen, Raised) and not is_transient(seen.error):
         raise seen.error
     return verdict

@@ -78,7 +78,7 @@ def configure(
         del _layers[key]
         _merge_layers()
     if on_unfinished:
-        for message in list(unfinished.values()):
+        for message in dict.fromkeys(list(unfinished.values())):
             on_unfinished(message)
 
 

@@ -11,6 +11,7 @@ from kubeproof._formats.redaction import redact, redact_text
 
 from ._paths import format_path
 from ._plain import is_object, plain
+from ._request_text import describe_request, is_request
 from ._schema import list_keys, step_to
 from ._settings import limit
 from ._show import count, cut, show
@@ -120,6 +121,8 @@ def _error_line(seen: Raised) -> str:
 def _describe(moment: _Moment) -> list[str]:
     if moment.text:
         return [moment.text]
+    if moment.of_member and is_request(moment.after):
+        return [describe_request(moment.after)]
     member = f"{title_of(moment.after or moment.before)} " if moment.of_member else ""
     if moment.before is None:
         return [f"{member}added" if member else "created"]
