@@ -10,6 +10,7 @@ MAX_LABEL = 63
 MAX_SUBDOMAIN = 253
 
 _DIGEST_LENGTH = 10
+_NEAR = 0.6
 _LABEL = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?")
 
 
@@ -28,13 +29,13 @@ def with_digest(readable: str, *, of: Sequence[str], limit: int) -> str:
     return f"{slug(readable, limit - _DIGEST_LENGTH - 1)}-{digest}".lstrip("-")
 
 
-def nearest(wanted: str, choices: Iterable[str]) -> list[str]:
+def nearest(wanted: str, choices: Iterable[str], *, cutoff: float = _NEAR) -> list[str]:
     """Up to three choices that `wanted` may be a misspelling of, closest first."""
     by_folded = {choice.lower(): choice for choice in choices}
-    return [by_folded[match] for match in difflib.get_close_matches(wanted.lower(), by_folded)]
+    return [by_folded[match] for match in difflib.get_close_matches(wanted.lower(), by_folded, cutoff=cutoff)]
 
 
-def did_you_mean(wanted: str, choices: Iterable[str]) -> str:
+def did_you_mean(wanted: str, choices: Iterable[str], *, cutoff: float = _NEAR) -> str:
     """A sentence to append to an error, with a leading space; empty if nothing is near."""
-    near = nearest(wanted, choices)
+    near = nearest(wanted, choices, cutoff=cutoff)
     return f" Did you mean {' or '.join(near)}?" if near else ""

@@ -12,6 +12,8 @@ from kubeproof.cluster._client.errors import ApiError, UnknownKind, is_missing_r
 from kubeproof.cluster._client.query import Query
 from kubeproof.cluster._client.transport import DEADLINE, Transport
 
+__tracebackhide__ = True
+
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "json": "application/json-patch+json",

@@ -10,6 +10,8 @@ from kubeproof._formats.objects import Obj
 from kubeproof.cluster._client.errors import UnknownKind
 from kubeproof.cluster._client.transport import Transport
 
+__tracebackhide__ = True
+
 _AGGREGATED = {"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"}
 
 

@@ -17,6 +17,8 @@ from kubernetes.client.configuration import Configuration
 from kubeproof._formats.redaction import remember_secret
 from kubeproof.cluster._client.errors import ApiError, Unreachable
 
+__tracebackhide__ = True
+
 DEADLINE = 30.0
 
 _POOL_SIZE = 32

@@ -1,0 +1,35 @@
+"""What a run knows of its cluster, whoever provides it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+RUN_LABEL = "kubeproof.test/run"
+
+Provider = Literal["embedded", "kind", "existing"]
+
+
+@dataclass(frozen=True)
+class Access:
+    provider: Provider
+    kubeconfig: Path
+    version: str
+    run_id: str
+    # A private folder that goes when the run ends.
+    folder: Path
+    priority_admission: bool
+    # The address of this machine as the API server sees it, if it can call back at all.
+    host_address: str | None
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether kubeproof made the cluster, so that nothing on it belongs to anyone else."""
+        return self.provider != "existing"
+
+    @property
+    def has_real_nodes(self) -> bool:
+        return self.provider != "embedded"
+
+    @property
+    def run_labels(self) -> dict[str, str]:
+        return {RUN_LABEL: self.run_id}

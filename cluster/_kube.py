@@ -1,0 +1,115 @@
+"""The client that the `kube` fixture gives."""
+
+import os
+import secrets
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from kubernetes.client.api_client import ApiClient
+
+from kubeproof._formats.names import MAX_LABEL, is_dns_label
+from kubeproof._formats.objects import Obj, title_of
+from kubeproof.cluster._client import Api, Query, label_selector
+from kubeproof.cluster._handles import Handle, Selection, remember_secrets
+from kubeproof.cluster._identity import client_with_rules
+from kubeproof.cluster._manifests import load_manifests
+from kubeproof.cluster._scope import Scope
+
+__tracebackhide__ = True
+
+
+class Kube:
+    """A client bound to a namespace. What it creates is removed when the test ends."""
+
+    def __init__(self, scope: Scope, api: Api, namespace: str) -> None:
+        self._scope, self._api = scope, api
+        self.namespace = namespace
+
+    def __repr__(self) -> str:
+        return f"<Kube in {self.namespace}>"
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A kubeconfig file with this client's identity, for kubectl or any other client."""
+        assert self._api.transport.kubeconfig is not None
+        return self._api.transport.kubeconfig
+
+    @property
+    def api_client(self) -> ApiClient:
+        """The official client, with this client's identity."""
+        return self._api.transport.official_client
+
+    def create(self, obj: Mapping[str, Any]) -> Handle:
+        """Create an object, in this namespace unless it names another."""
+        return self._handle(self._scope.create(self._api, self._placed(_checked(obj))))
+
+    def dry_run(self, obj: Mapping[str, Any]) -> Obj:
+        """The object as `create` would store it, with defaults and the work of webhooks. Nothing is stored."""
+        return self._api.create(remember_secrets(self._placed(_checked(obj))), dry_run=True)
+
+    def apply(
+        self,
+        source: Mapping[str, Any] | Iterable[Mapping[str, Any]] | str | os.PathLike[str],
+        *,
+        namespace: str | None = None,
+    ) -> list[Handle]:
+        """Apply an object, several, or those in a file or folder. `namespace` moves them from their own."""
+        if isinstance(source, str | os.PathLike):
+            source = load_manifests(source)
+        objects = [_checked(obj) for obj in ([source] if isinstance(source, Mapping) else source)]
+        applied = self._scope.apply(self._api, objects, place=lambda obj: self._placed(obj, namespace))
+        return [self._handle(obj) for obj in applied]
+
+    def ref(self, kind: str, name: str, *, api_version: str | None = None, namespace: str | None = None) -> Handle:
+        """A handle on an object that need not exist yet."""
+        return Handle(self._api, self._scope.resource(self._api, kind, api_version), namespace or self.namespace, name)
+
+    def all(
+        self,
+        kind: str,
+        *,
+        labels: Mapping[str, str] | str = "",
+        where: Callable[[Obj], object] | None = None,
+        api_version: str | None = None,
+    ) -> Selection:
+        """A live selection. `labels` is a dict of exact labels, or a selector as kubectl takes it."""
+        selector = labels if isinstance(labels, str) else label_selector(labels)
+        resource = self._scope.resource(self._api, kind, api_version)
+        return Selection(self._api, Query(resource, self.namespace, labels=selector), where)
+
+    def new_namespace(self, suffix: str | None = None) -> "Kube":
+        """A client for a further namespace, named with this test's prefix and `suffix`."""
+        prefix = self._scope.prefix
+        name = f"{prefix}-{secrets.token_hex(3) if suffix is None else suffix}"
+        if not is_dns_label(name):
+            raise ValueError(
+                f"{suffix!r} cannot end a namespace's name: use at most {MAX_LABEL - len(prefix) - 1} lower-case "
+                "letters, digits and '-', with no '-' at the end."
+            )
+        self._scope.add_namespace(name)
+        return Kube(self._scope, self._api, name)
+
+    def acting_as(self, *, rules: Iterable[Mapping[str, Any]]) -> "Kube":
+        """A client for this namespace that holds only these RBAC rules. They hold in the whole cluster."""
+        api = client_with_rules(self._scope, self.namespace, [dict(rule) for rule in rules])
+        return Kube(self._scope, api, self.namespace)
+
+    def _placed(self, obj: Obj, namespace: str | None = None) -> Obj:
+        metadata = dict(obj.get("metadata") or {})
+        own = metadata.pop("namespace", None)
+        if self._scope.resource(self._api, obj["kind"], obj["apiVersion"]).namespaced:
+            metadata["namespace"] = namespace or own or self.namespace
+        return obj | {"metadata": metadata}
+
+    def _handle(self, obj: Obj) -> Handle:
+        metadata = obj["metadata"]
+        return Handle(self._api, self._api.resource_of(obj), metadata.get("namespace"), metadata["name"])
+
+
+def _checked(obj: object) -> Obj:
+    if not isinstance(obj, Mapping):
+        raise TypeError(f"An object is a dict, spelled as in YAML, not a {type(obj).__name__}. For files use apply().")
+    if not (obj.get("apiVersion") and obj.get("kind")):
+        raise ValueError(f"{title_of(dict(obj))} needs both apiVersion and kind.")
+    return dict(obj)

@@ -1,0 +1,18 @@
+"""Waiting for a cluster to get somewhere."""
+
+from collections.abc import Callable
+
+from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_exponential
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.05
+
+
+def holds_within(seconds: float, condition: Callable[[], object]) -> bool:
+    """Whether `condition` gives something true in time. What it raises goes through."""
+    retrying = Retrying(
+        stop=stop_after_delay(seconds),
+        wait=wait_exponential(multiplier=_FIRST_PAUSE, max=_LONGEST_PAUSE),
+        retry=retry_if_not_result(bool),
+        retry_error_callback=lambda _: False,
+    )
+    return bool(retrying(condition))

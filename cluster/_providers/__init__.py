@@ -1,0 +1,1 @@
+"""The three sources of a cluster, and the parts that they share."""

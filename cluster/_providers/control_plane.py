@@ -1,0 +1,140 @@
+"""The four programs of the embedded cluster, and how each is run."""
+
+import os
+import secrets
+import shutil
+import threading
+from pathlib import Path
+
+from kubeproof.cluster._kubeconfig import write_kubeconfig, write_private
+from kubeproof.cluster._providers.certificates import Authority, write_key
+from kubeproof.cluster._providers.process import Process
+from kubeproof.cluster._providers.programs import ControlPlanePrograms
+from kubeproof.cluster._providers.request import merged_flags
+
+# Sockets in the private folder, named relative to it: no port to lose, and no limit on the folder's path.
+_ETCD_URL, _ETCD_PEER_URL = "unixs://localhost:2379", "unixs://localhost:2380"
+_ETCD_FLAGS = (
+    "--data-dir=etcd",
+    f"--listen-client-urls={_ETCD_URL}",
+    f"--advertise-client-urls={_ETCD_URL}",
+    f"--listen-peer-urls={_ETCD_PEER_URL}",
+    f"--initial-advertise-peer-urls={_ETCD_PEER_URL}",
+    f"--initial-cluster=default={_ETCD_PEER_URL}",
+    *(
+        f"--{side}{flag}"
+        for side in ("", "peer-")
+        for flag in ("cert-file=etcd.crt", "key-file=etcd.key", "trusted-ca-file=ca.crt", "client-cert-auth")
+    ),
+    "--heartbeat-interval=10",
+    "--election-timeout=50",
+)
+# As variables, since etcd refuses a flag that its release does not know.
+_ETCD_SETTINGS = {
+    "ETCD_UNSAFE_NO_FSYNC": "true",
+    "ETCD_ENABLE_GRPC_GATEWAY": "false",
+    "ETCD_UNSUPPORTED_ARCH": "arm64",
+    "ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "1s",
+}
+_API_SERVER_FLAGS = (
+    "--bind-address=127.0.0.1",
+    "--advertise-address=127.0.0.1",
+    "--endpoint-reconciler-type=none",
+    "--tls-cert-file=server.crt",
+    "--tls-private-key-file=server.key",
+    "--token-auth-file=tokens.csv",
+    "--authorization-mode=RBAC",
+    f"--etcd-servers={_ETCD_URL}",
+    "--etcd-cafile=ca.crt",
+    "--etcd-certfile=etcd.crt",
+    "--etcd-keyfile=etcd.key",
+    "--service-account-issuer=https://kubernetes.default.svc",
+    "--service-account-key-file=accounts.key",
+    "--service-account-signing-key-file=accounts.key",
+    "--service-cluster-ip-range=10.96.0.0/16",
+    "--allow-privileged=true",
+    # Simulated Nodes send no heartbeat, so nothing must wait for one.
+    "--disable-admission-plugins=TaintNodesByCondition",
+    # On etcd before 3.4.31 this makes a watch that names no version fail.
+    "--feature-gates=WatchList=false",
+)
+_MANAGER_FLAGS = (
+    "--kubeconfig=kubeconfig",
+    "--secure-port=0",
+    "--leader-elect=false",
+    "--kube-api-qps=1000",
+    "--kube-api-burst=2000",
+)
+_CONTROLLER_MANAGER_FLAGS = (
+    "--controllers=*,-node-lifecycle-controller",
+    "--service-account-private-key-file=accounts.key",
+    "--root-ca-file=ca.crt",
+    "--flex-volume-plugin-dir=volume-plugins",
+)
+# Collecting less often costs about 100 MB, and saves a fifth of the start.
+_GO_SETTINGS = {"GOGC": "400"}
+
+
+class ControlPlane:
+    def __init__(self, programs: ControlPlanePrograms, folder: Path) -> None:
+        self._programs, self._folder = programs, folder
+        self._processes: dict[str, Process] = {}
+        self._changing = threading.Lock()
+        self._token = secrets.token_urlsafe(32)
+        self._authority = Authority()
+        self.data = folder / "etcd"
+        write_private(folder / "ca.crt", self._authority.pem)
+        write_private(folder / "tokens.csv", f"{self._token},kubeproof-admin,kubeproof-admin,system:masters\n")
+        write_key(folder / "accounts.key")
+        self._authority.issue(folder, "etcd", "localhost")
+        self._authority.issue(folder, "server", "localhost", "127.0.0.1")
+
+    def start_etcd(self) -> Process:
+        return self._start("etcd", self._programs.etcd, *_ETCD_FLAGS, **_ETCD_SETTINGS)
+
+    def start_api_server(self, port: int, flags: list[str]) -> Path:
+        """Returns the administrator's kubeconfig."""
+        all_flags = merged_flags(*_API_SERVER_FLAGS, f"--secure-port={port}", *flags)
+        self._start("kube-apiserver", self._programs.api_server, *all_flags)
+        cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": self._authority.bundle}
+        return write_kubeconfig(self._folder / "kubeconfig", cluster=cluster, user={"token": self._token})
+
+    def start_controller_manager(self) -> None:
+        self._start(
+            "kube-controller-manager", self._programs.controller_manager, *_MANAGER_FLAGS, *_CONTROLLER_MANAGER_FLAGS
+        )
+
+    def start_scheduler(self) -> None:
+        self._start("kube-scheduler", self._programs.scheduler, *_MANAGER_FLAGS)
+
+    def trouble(self) -> str | None:
+        return next(filter(None, (process.obituary() for process in list(self._processes.values()))), None)
+
+    def log_end(self, name: str) -> str:
+        return self._processes[name].log_end()
+
+    def save_logs(self, destination: Path) -> None:
+        destination.mkdir(parents=True, exist_ok=True)
+        for log in self._folder.glob("*.log"):
+            shutil.copy(log, destination)
+
+    def stop(self) -> None:
+        # The data is thrown away, so there is nothing for a graceful end to save.
+        with self._changing:
+            while self._processes:
+                self._processes.popitem()[1].stop()
+
+    def _start(self, name: str, program: Path, *flags: str, **settings: str) -> Process:
+        # The user's own ETCD_* variables could open etcd to the network, or point it at their data.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
+        with self._changing:
+            if name in self._processes:
+                self._processes[name].stop()
+            self._processes[name] = Process(
+                name,
+                [program, *flags],
+                log=self._folder / f"{name}.log",
+                cwd=self._folder,
+                env=_GO_SETTINGS | inherited | settings,
+            )
+            return self._processes[name]

@@ -1,0 +1,43 @@
+"""A cluster that someone else made, reached through a context that the user names."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from kubeproof.cluster._client import REQUEST_ERRORS, Api, ApiError
+from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._kubeconfig import read_context, users_files, write_kubeconfig
+from kubeproof.cluster._providers.request import Running, Setup
+
+_PROBE_DEADLINE = 15.0
+_POD_OF_NO_CLASS = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"generateName": "kubeproof-probe-", "namespace": "default"},
+    "spec": {"priorityClassName": "kubeproof-no-such-class", "containers": [{"name": "probe", "image": "none"}]},
+}
+
+
+@contextmanager
+def existing_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
+    assert setup.context is not None
+    cluster, user = read_context(users_files(), setup.context)
+    # With this context alone in it, no tool that is given the file can reach another cluster.
+    kubeconfig = write_kubeconfig(folder / "kubeconfig", cluster=cluster, user=user)
+    with closing(Api(kubeconfig)) as api:
+        try:
+            api.transport.send("GET", "/api", timeout=_PROBE_DEADLINE)
+        except REQUEST_ERRORS as error:
+            raise ClusterError(
+                f"The context {setup.context!r} cannot be used: {error}\n"
+                f"Check that this works: kubectl --context {setup.context} get namespaces"
+            ) from None
+        priority_admission = _refuses_unknown_classes(api)
+    yield Running(kubeconfig, priority_admission, setup.webhook_host)
+
+
+def _refuses_unknown_classes(api: Api) -> bool:
+    with suppress(ApiError):
+        api.create(_POD_OF_NO_CLASS, dry_run=True)
+        return False
+    return True

@@ -1,0 +1,46 @@
+"""What a run asks of its cluster, and what a provider hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from kubeproof.cluster._access import Provider
+
+
+@dataclass(frozen=True)
+class Setup:
+    provider: Provider = "embedded"
+    version: str | None = None
+    api_server_flags: tuple[str, ...] = ()
+    priority_admission: bool = True
+    keep: bool = False
+    context: str | None = None
+    webhook_host: str | None = None
+    kind_image: str | None = None
+    kind_config: Path | None = None
+    images: tuple[str, ...] = ()
+
+    @property
+    def all_api_server_flags(self) -> list[str]:
+        ours = [] if self.priority_admission else ["--disable-admission-plugins=Priority"]
+        return merged_flags(*ours, *self.api_server_flags)
+
+
+@dataclass(frozen=True)
+class Running:
+    kubeconfig: Path
+    priority_admission: bool
+    host_address: str | None
+    # Says so if a program of the cluster has died.
+    trouble: Callable[[], str | None] = lambda: None
+    save_logs: Callable[[Path], None] = lambda _: None
+
+
+def merged_flags(*flags: str) -> list[str]:
+    """Later flags win, but lists of admission plugins add up, so that a user's do not undo ours."""
+    merged: dict[str, str] = {}
+    for flag in flags:
+        name, _, value = flag.partition("=")
+        adds_up = name in merged and name.endswith(("-admission-plugins", "feature-gates"))
+        merged[name] = f"{merged[name]},{value}" if adds_up else flag
+    return list(merged.values())

@@ -1,0 +1,74 @@
+"""What a test needs of the cluster and the controller, and whether this run can give it."""
+
+from typing import TYPE_CHECKING
+
+import pytest
+
+from kubeproof._formats.names import did_you_mean
+from kubeproof.conformance._plugin.notes import UNSUPPORTED
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._plugin.run import Run
+
+PRIORITY_OFF = "priority-admission-off"
+
+_IMPLIED_BY_FIXTURE = {"kube_nodes": "simulated-nodes", "kube_proxy": "fault-proxy"}
+_NEED_THE_CLUSTER_ALONE = {"disruptive", "restart", "fault-proxy"}
+
+
+def needs_of(item: pytest.Item, *, with_wishes: bool = False) -> set[str]:
+    needs = {need for name, need in _IMPLIED_BY_FIXTURE.items() if name in getattr(item, "fixturenames", ())}
+    if item.get_closest_marker("kube_exclusive"):
+        needs.add("disruptive")
+    for marker in item.iter_markers("kube_needs"):
+        if not (marker.args and all(isinstance(arg, str) for arg in marker.args)) or marker.kwargs.keys() - {
+            "if_possible"
+        }:
+            pytest.fail('kube_needs takes names, as in kube_needs("restart"), and if_possible=True.', pytrace=False)
+        if with_wishes or not marker.kwargs.get("if_possible"):
+            needs.update(marker.args)
+    return needs
+
+
+def must_run_alone(item: pytest.Item) -> bool:
+    return bool(needs_of(item) & _NEED_THE_CLUSTER_ALONE)
+
+
+def skip_if_unsupported(item: pytest.Item, run: "Run") -> None:
+    needs, obstacles = needs_of(item), _obstacles(run)
+    for need in needs - obstacles.keys():
+        # A misspelt need would skip the test for ever.
+        if hint := did_you_mean(need, obstacles, cutoff=0.85):
+            pytest.fail(f"kube_needs: there is no capability {need!r}.{hint}", pytrace=False)
+        obstacles[need] = f"{run.implementation.path.name} does not list it under capabilities"
+    if PRIORITY_OFF in needs and run.options.cluster == "existing" and run.site(True).access().priority_admission:
+        obstacles[PRIORITY_OFF] = "the cluster's Priority admission plugin is on"
+    if missing := sorted(need for need in needs if obstacles[need]):
+        item.stash[UNSUPPORTED] = missing
+        reasons = "; ".join(f"{need}: {obstacles[need]}" for need in missing)
+        raise pytest.skip.Exception(f"unsupported: {reasons}", _use_item_location=True)
+
+
+def _obstacles(run: "Run") -> dict[str, str | None]:
+    """Each known capability, with the reason why this run lacks it, or None."""
+    options, implementation = run.options, run.implementation
+    is_existing = options.cluster == "existing"
+
+    def unless(is_there: object, reason: str) -> str | None:
+        return None if is_there else reason
+
+    cluster_wide = unless(options.disruptive or not is_existing, "it affects the whole cluster; give --kube-disruptive")
+    local = unless(implementation.command, "the controller is not started by kubeproof")
+    reachable = options.webhook_host or not is_existing or implementation.already_running
+    return {
+        PRIORITY_OFF: None,
+        "disruptive": cluster_wide,
+        "simulated-nodes": cluster_wide,
+        "restart": local,
+        "fault-proxy": local,
+        "real-pods": unless(options.cluster != "embedded", "the embedded cluster runs no containers; use kind"),
+        "webhooks": unless(reachable, "the cluster cannot reach this machine; give --kube-webhook-host"),
+        "controller-rbac": unless(implementation.service_account, "the implementation file names no service_account"),
+        **dict.fromkeys(implementation.capabilities),
+        **implementation.unsupported,
+    }

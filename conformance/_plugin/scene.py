@@ -1,0 +1,92 @@
+"""One test's use of a cluster, from set-up to clean-up."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import pytest
+
+from kubeproof._formats.objects import dig
+from kubeproof.cluster._kube import Kube
+from kubeproof.cluster._ledger import CleanupWarning
+from kubeproof.cluster._manifests import load_manifests
+from kubeproof.cluster._nodes import Nodes
+from kubeproof.cluster._scope import Scope
+from kubeproof.conformance._implementation import REFERENCE, load_implementation
+from kubeproof.conformance._plugin.hooks import run_of
+from kubeproof.conformance._plugin.needs import PRIORITY_OFF, must_run_alone, needs_of
+from kubeproof.conformance._plugin.notes import CLUSTER
+from kubeproof.conformance._plugin.run import Run, failing_plainly
+from kubeproof.conformance._stage.controller import Controller
+from kubeproof.conformance._stage.site import Site
+from kubeproof.conformance._stage.turn import Turn
+
+__tracebackhide__ = True
+
+
+class Scene:
+    def __init__(self, run: Run, site: Site, name: str, turn: Turn | None) -> None:
+        self._run, self._turn = run, turn
+        self._controller: Controller | None = None
+        self.site = site
+        access = site.access()
+        provide_kind = None if run.options.implementation else self._provide_reference_kind
+        self.scope = Scope(access, run.admin(access), name, provide_kind=provide_kind)
+
+    def new_kube(self) -> Kube:
+        self.scope.add_namespace(self.scope.prefix)
+        return Kube(self.scope, self.scope.admin, self.scope.prefix)
+
+    def new_nodes(self) -> Nodes:
+        return Nodes(self.scope)
+
+    def controller(self) -> Controller:
+        if self._controller is None:
+            with failing_plainly():
+                facts = self.site.controller()
+            self._controller = Controller(self.site, facts, self._run.implementation, self._turn)
+        return self._controller
+
+    def controller_log(self) -> str:
+        return self._controller.log() if self._controller else ""
+
+    def clean_up(self) -> None:
+        with ExitStack() as stack:
+            stack.callback(self._delete_objects)
+            # Finalizers come off only while the controller runs.
+            if self.site.has_controller():
+                with failing_plainly():
+                    self.site.controller()
+
+    def _delete_objects(self) -> None:
+        for problem in self.scope.close(patience=self._run.patience):
+            warnings.warn(problem, CleanupWarning, stacklevel=1)
+
+    def _provide_reference_kind(self, kind: str) -> None:
+        """Tests that never touch the reference controller's kinds should not have its webhooks on their cluster."""
+        if kind in _reference_kinds():
+            self.controller()
+
+
+@contextmanager
+def scene_for(item: pytest.Item) -> Iterator[Scene]:
+    run = run_of(item.config)
+    site = run.site(PRIORITY_OFF not in needs_of(item, with_wishes=True))
+    access = site.access()
+    item.stash[CLUSTER] = (access.provider, access.version)
+    with ExitStack() as stack:
+        turn = stack.enter_context(Turn(access.folder, alone=must_run_alone(item))) if run.is_sharing else None
+        scene = Scene(run, site, item.name.removeprefix("test_"), turn)
+        stack.callback(scene.clean_up)
+        if run.options.implementation or site.has_controller():
+            scene.controller()
+        yield scene
+
+
+@cache
+def _reference_kinds() -> set[str]:
+    objects = (
+        obj for path in load_implementation(REFERENCE).install for obj in load_manifests(REFERENCE.parent / path)
+    )
+    return {dig(obj, "spec", "names", "kind") for obj in objects}

@@ -1,0 +1,70 @@
+"""What the `kube_controller` fixture gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kubeproof._formats.redaction import redact_text
+from kubeproof.cluster._errors import ClusterError
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._implementation import Implementation
+    from kubeproof.conformance._stage.site import ControllerFacts, Site
+    from kubeproof.conformance._stage.turn import Turn
+
+__tracebackhide__ = True
+
+
+class Controller:
+    """The controller under test. Whatever a test does to it, it runs again as its file says before clean-up."""
+
+    def __init__(self, site: Site, facts: ControllerFacts, implementation: Implementation, turn: Turn | None) -> None:
+        self._site, self._implementation, self._turn = site, implementation, turn
+        self._log, self._log_start = facts.log, facts.log.stat().st_size
+        self.kubeconfig = facts.kubeconfig
+        self.service_account = implementation.service_account
+
+    def __repr__(self) -> str:
+        return f"<Controller {self._implementation.name}>"
+
+    @property
+    def running(self) -> bool:
+        return self._site.controller_is_running()
+
+    def log(self) -> str:
+        """What it has printed since this test began, with credentials masked."""
+        with self._log.open("rb") as file:
+            file.seek(self._log_start)
+            return redact_text(file.read().decode(errors="replace"))
+
+    def stop(self) -> None:
+        """Send SIGTERM, and wait for it to end; after 10 s it is killed."""
+        self._take_over()
+        self._site.stop_controller(gracefully=True)
+
+    def kill(self) -> None:
+        self._take_over()
+        self._site.stop_controller(gracefully=False)
+
+    def start(self, *, kubeconfig: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None) -> None:
+        """Start it, and return when it is ready. `kubeconfig` replaces its own, and `env` adds to its environment."""
+        self._take_over()
+        if self.running:
+            raise ClusterError("The controller is running already: call stop() or kill() first, or use restart().")
+        self._site.start_controller(Path(kubeconfig).absolute() if kubeconfig else None, dict(env or {}))
+
+    def restart(self, *, env: Mapping[str, str] | None = None) -> None:
+        self.stop()
+        self.start(env=env)
+
+    def _take_over(self) -> None:
+        if self._implementation.already_running:
+            raise ClusterError(
+                f"{self._implementation.path.name} says already_running, so kubeproof cannot stop or start the "
+                'controller. Mark the test kube_needs("restart") to have it skipped.'
+            )
+        if self._turn:
+            self._turn.go_alone()

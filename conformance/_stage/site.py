@@ -1,0 +1,116 @@
+"""One cluster and the controller on it. Arguments and results are plain data, so that workers can share a site."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kubeproof.cluster._access import Access
+from kubeproof.cluster._crds import instances_of, is_crd
+from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._ledger import Entry, remove
+from kubeproof.cluster._providers.provide import provide
+from kubeproof.cluster._providers.request import Setup
+from kubeproof.cluster._sweep import await_namespaces, namespaces_of, sweep
+from kubeproof.conformance._implementation import Implementation
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._stage.launcher import Launcher
+
+
+@dataclass(frozen=True)
+class ControllerFacts:
+    kubeconfig: Path
+    log: Path
+
+
+class Site:
+    def __init__(self, setup: Setup, implementation: Implementation) -> None:
+        self._setup, self._implementation = setup, implementation
+        self._stack = ExitStack()
+        self._cluster = self._stack.enter_context(provide(setup))
+        self._launcher: Launcher | None = None
+        self._failure: str | None = None
+        self._changing = threading.RLock()
+
+    def access(self) -> Access:
+        return self._cluster.access
+
+    def trouble(self) -> str | None:
+        """Says so if the cluster or the controller has died."""
+        return self._cluster.running.trouble() or (self._launcher.obituary() if self._launcher else None)
+
+    def controller(self) -> ControllerFacts:
+        """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
+        with self._changing, self._failing_for_good():
+            if self._launcher is None:
+                from kubeproof.conformance._stage.launcher import Launcher  # slow to import, and often not needed
+
+                self._launcher = Launcher(self._cluster, self._implementation, self._stack)
+                self._launcher.install()
+            if self._implementation.command and not (self._launcher.is_running and self._launcher.is_as_installed):
+                self._launcher.stop()
+                self._launcher.start(None, {})
+            return ControllerFacts(self._launcher.kubeconfig, self._launcher.log)
+
+    def has_controller(self) -> bool:
+        return self._launcher is not None and self._failure is None
+
+    def controller_is_running(self) -> bool:
+        return self._launcher is not None and self._launcher.is_running
+
+    def start_controller(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
+        assert self._launcher is not None
+        with self._changing:
+            self._launcher.start(kubeconfig, env)
+
+    def stop_controller(self, *, gracefully: bool) -> None:
+        assert self._launcher is not None
+        with self._changing:
+            self._launcher.stop() if gracefully else self._launcher.stop(grace=0)
+
+    def save_logs(self, destination: Path) -> None:
+        self._cluster.running.save_logs(destination)
+
+    def close(self, *, patience: float) -> list[str]:
+        """End all. A cluster that lives on is cleaned first. Returns a sentence for each thing that was in the way."""
+        with self._stack:
+            if self._launcher:
+                self._stack.callback(self._launcher.stop, grace=0)
+            if not self._cluster.access.is_ours:
+                return self._leave_existing(patience)
+            if self._setup.keep and self._launcher and not self._cluster.running.trouble():
+                return self._leave_kept(self._launcher, patience)
+            return []
+
+    def _leave_existing(self, patience: float) -> list[str]:
+        admin, run_id = self._cluster.admin, self._cluster.access.run_id
+        # The controller's finalizers come off only while it runs.
+        problems = await_namespaces(admin, namespaces_of(admin, run_id), patience=patience)
+        if self._launcher:
+            self._launcher.stop()
+        return problems + sweep(admin, run_id, patience=patience)
+
+    def _leave_kept(self, launcher: "Launcher", patience: float) -> list[str]:
+        admin, scope = self._cluster.admin, launcher.scope
+        ours = {entry.uid for entry in scope.entries}
+        crds = [obj for obj in launcher.installed if is_crd(obj) and obj["metadata"]["uid"] in ours]
+        instances = [Entry.of(admin, obj) for crd in crds for obj in instances_of(admin, crd)]
+        problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
+        launcher.stop(grace=0)
+        # A namespace takes seconds to go, during which the next run could not use its name.
+        scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
+        return problems + scope.close(patience=patience)
+
+    @contextmanager
+    def _failing_for_good(self) -> Iterator[None]:
+        """What failed to start for one test would for each, and as slowly."""
+        if self._failure:
+            raise ClusterError(self._failure)
+        try:
+            yield
+        except (ClusterError, ValueError, LookupError) as error:
+            self._failure = str(error)
+            raise ClusterError(self._failure) from None
