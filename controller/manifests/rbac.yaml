@@ -11,7 +11,8 @@ kind: ClusterRole
 metadata: {name: kubeproof-controller}
 rules:
   # What it watches.
-  - {apiGroups: [""], resources: [namespaces, nodes, pods], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [namespaces, pods], verbs: [get, list, watch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
   - apiGroups: [kueue.x-k8s.io]
     resources: [admissionchecks, clusterqueues, localqueues, resourceflavors, topologies, workloadpriorityclasses]

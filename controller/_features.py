@@ -1,0 +1,23 @@
+"""Switch the features on. They meet only in the cluster's objects, but for PRIO, which advises WORKLOAD."""
+
+from kubeproof.controller import _owner, _preempt, _priority, _queue, _quota, _slice, _workload
+from kubeproof.controller._runtime import Manager
+from kubeproof.controller._settings import Settings
+
+
+def install(manager: Manager, settings: Settings) -> None:
+    features = settings.features
+    if "QUEUE" in features:
+        _queue.install(manager)
+    if "PREEMPT" in features:
+        _preempt.install(manager)
+    if "PRIO" in features:
+        _workload.install(manager, priorities=_priority.install(manager))
+    elif "WORKLOAD" in features:
+        _workload.install(manager)
+    if "QUOTA" in features:
+        _quota.install(manager)
+    if "SLICE" in features:
+        _slice.install(manager, activation_timeout=settings.activation_timeout)
+    if "OWNER" in features:
+        _owner.install(manager)

@@ -1,0 +1,1 @@
+"""What the features have in common: pure functions on objects. None of them changes its arguments."""

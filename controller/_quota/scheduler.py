@@ -1,0 +1,108 @@
+"""Hands out quota: one ClusterQueue at a time, to its waiting Workloads in order."""
+
+from kubeproof._formats.objects import Obj, dig
+from kubeproof.controller._model.kinds import LOCAL_QUEUE, NAMESPACE, NODE, POD, WORKLOAD
+from kubeproof.controller._model.meta import Key, key_of, namespace_of
+from kubeproof.controller._model.pods import node_usage
+from kubeproof.controller._model.queues import cluster_queue_name, local_queue_key
+from kubeproof.controller._model.workloads import holds_quota
+from kubeproof.controller._quota.catalog import Catalog
+from kubeproof.controller._quota.fitting import Capacity
+from kubeproof.controller._quota.ledger import Ledger
+from kubeproof.controller._quota.lifecycle import is_waiting, kept_waiting, rank
+from kubeproof.controller._quota.placement import Layout, Shape, lay_out
+from kubeproof.controller._quota.progress import announce
+from kubeproof.controller._quota.usage import Usage, add, reserving_queue, usage_of
+from kubeproof.controller._quota.verdict import holds_up_the_rest, verdict
+from kubeproof.controller._runtime import Manager
+
+
+class Scheduler:
+    def __init__(self, manager: Manager, catalog: Catalog) -> None:
+        self._manager, self._catalog = manager, catalog
+        workloads, pods = manager.informer(WORKLOAD), manager.informer(POD)
+        self._local_queues, self._namespaces = manager.informer(LOCAL_QUEUE), manager.informer(NAMESPACE)
+        self._nodes = manager.informer(NODE)
+        self._ledger = Ledger(workloads)
+        self._running = pods.tally(node_usage)
+        self._feeding = self._local_queues.index(lambda queue: [cluster_queue_name(queue)])
+        self._waiting = workloads.index(lambda workload: [local_queue_key(workload)] if is_waiting(workload) else [])
+        self._layouts: dict[Shape, Layout] = {}
+        self._layouts_revision = 0
+
+        # One worker, because ClusterQueues share Nodes.
+        self._loop = manager.loop("scheduler", self._reconcile, workers=1)
+        catalog.wake(self._loop)
+        self._loop.watch(workloads, self._awaited_by)
+        self._loop.watch(self._local_queues, _fed_by)
+        self._loop.watch(self._namespaces, self._fed_from)
+        self._loop.watch(self._nodes, lambda _: catalog.queues_with_topology())
+        workloads.listen(self._on_workload)
+        pods.listen(self._on_pod)
+
+    def _reconcile(self, key: Key) -> None:
+        # Read once, and before the waiting: what comes free during a pass must not go to whoever happens to be next.
+        used = self._ledger.snapshot()
+        offer = self._catalog.offer(key.name)
+        capacity = Capacity(offer, used, self._running.snapshot(), self._layout) if offer else None
+        failures: list[Exception] = []
+        blocked = False
+        for workload, local_queue, namespace in self._candidates(key.name):
+            add(used, self._ledger.in_doubt(workload), times=-1)
+            try:
+                wanted = verdict(workload, local_queue, namespace, capacity, blocked=blocked)
+                blocked = blocked or holds_up_the_rest(wanted, capacity)
+                self._write(workload, wanted, used)
+            except Exception as failure:  # one Workload's trouble is not the others'
+                failures.append(failure)
+            add(used, self._ledger.in_doubt(workload))
+        if failures:
+            raise failures[0]
+
+    def _write(self, workload: Obj, wanted: Obj, used: Usage) -> None:
+        if wanted == workload and self._ledger.in_doubt(workload):
+            # Only a new version proves that the earlier attempt will never land.
+            wanted = kept_waiting(workload, "Pending", "An attempt to reserve quota is withdrawn")
+        written = self._ledger.write(workload, wanted)
+        add(used, usage_of(written))
+        announce(self._manager, workload, written)
+
+    def _candidates(self, cluster_queue: str) -> list[tuple[Obj, Obj, Obj]]:
+        candidates = [
+            (workload, local_queue, namespace)
+            for local_queue in self._feeding.objects(cluster_queue)
+            if (namespace := self._namespaces.named(namespace_of(local_queue)))
+            for workload in self._waiting.objects(key_of(local_queue))
+        ]
+        return sorted(candidates, key=lambda candidate: rank(candidate[0]))
+
+    def _layout(self, shape: Shape) -> Layout:
+        if self._layouts_revision != (revision := self._nodes.revision):
+            self._layouts, self._layouts_revision = {}, revision
+        if shape not in self._layouts:
+            self._layouts[shape] = lay_out(self._nodes.all(), shape)
+        return self._layouts[shape]
+
+    def _awaited_by(self, workload: Obj) -> list[Key]:
+        local_queue = self._local_queues.get(local_queue_key(workload))
+        return _fed_by(local_queue) if local_queue and is_waiting(workload) else []
+
+    def _fed_from(self, namespace: Obj) -> list[Key]:
+        local_queues = self._local_queues.in_namespace.objects(key_of(namespace).name)
+        return [key for local_queue in local_queues for key in _fed_by(local_queue)]
+
+    def _on_workload(self, before: Obj | None, after: Obj | None) -> None:
+        if before and holds_quota(before) and not (after and holds_quota(after) and _same_admission(before, after)):
+            self._loop.add([Key(reserving_queue(before)), *self._catalog.queues_with_topology()])
+
+    def _on_pod(self, before: Obj | None, after: Obj | None) -> None:
+        if before and node_usage(before) and not (after and node_usage(after)):
+            self._loop.add(self._catalog.queues_with_topology())
+
+
+def _fed_by(local_queue: Obj) -> list[Key]:
+    return [Key(cluster_queue_name(local_queue))]
+
+
+def _same_admission(one: Obj, other: Obj) -> bool:
+    return bool(dig(one, "status", "admission") == dig(other, "status", "admission"))
