@@ -22,7 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     # A run that dies on a broken conftest.py or a mistyped option must not leave an earlier run's report behind.
     if folder := getattr(early_config.known_args_namespace, "kube_report", None):
-        _clear(early_config.invocation_params.dir / folder)
+        _clear(early_config.invocation_params.dir / Path(folder).expanduser())
 
 
 @pytest.hookimpl(trylast=True)
@@ -43,8 +43,9 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
     # Shards are dealt from what was collected, so that -k or -m does not move a test to another shard.
-    collected = list(items)
+    before = list(items)
     yield
+    collected = list(dict.fromkeys([*before, *items]))
     shard = config.getoption("kube_shard")
     marked = any(item.get_closest_marker("kube_requirement") for item in collected)
     if (marked or shard) and not config.pluginmanager.has_plugin(_CATALOGUER):

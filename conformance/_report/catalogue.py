@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from kubeproof.conformance._report.identity import check_declared
 from kubeproof.conformance._report.model import Catalogue
 from kubeproof.conformance._requirements import Suite
 
-# A setting may add to what counts as a test, but not take away.
+# A test is whatever pytest's defaults, the ini file or the run's overrides say is one: none can take away.
 _DISCOVERY = {"python_files": ["test_*.py", "*_test.py"], "python_classes": ["Test"], "python_functions": ["test"]}
 
 
@@ -48,19 +47,21 @@ def collect_catalogue(config: pytest.Config, folder: Path, suite: Suite) -> tupl
 def _arguments(config: pytest.Config, folder: Path, listing: Path) -> list[str]:
     """Only what importing the suite may need. Any option left out is one that cannot hide a test."""
     plugins = [name for name in config.getoption("plugins") if not name.startswith("no:")]
-    settings = {
-        "addopts": "",
-        "cache_dir": str(listing.parent),
-        **{key: shlex.join([*usual, *config.getini(key)]) for key, usual in _DISCOVERY.items()},
-    }
+    discovery = {key: [*usual, *config.getini(key)] for key, usual in _DISCOVERY.items()}
+    conftest_limit = config.invocation_params.dir / config.known_args_namespace.confcutdir
     return [
         *(f"-p{name}" for name in (*plugins, cataloguer.__name__)),
-        *(f"--override-ini={key}={value}" for key, value in settings.items()),
+        "--override-ini=addopts=",
+        f"--override-ini=cache_dir={listing.parent}",
         f"--config-file={config.inipath or os.devnull}",
         f"--rootdir={config.rootpath}",
-        f"--confcutdir={config.known_args_namespace.confcutdir}",
+        f"--confcutdir={folder if folder in conftest_limit.resolve().parents else conftest_limit}",
         f"--import-mode={config.getoption('importmode')}",
+        # Collecting needs no cluster, but the ini file may name one that is incomplete without the run's options.
+        "--kube-cluster=embedded",
+        "--kube-version=",
         f"--kube-listing={listing}",
+        f"--kube-discovery={json.dumps(discovery)}",
         "--collect-only",
         "--assert=plain",
         "-qq",

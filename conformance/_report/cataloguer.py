@@ -14,9 +14,13 @@ from kubeproof.conformance._requirements import FILE_NAME, RequirementsError
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--kube-listing", type=Path)
+    parser.addoption("--kube-discovery", type=json.loads)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    for key, patterns in config.getoption("kube_discovery").items():
+        for pattern in patterns:
+            config.addinivalue_line(key, pattern)
     config.pluginmanager.register(_Cataloguer(Path(config.args[0]), config.getoption("kube_listing")))
 
 

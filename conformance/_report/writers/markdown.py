@@ -13,7 +13,15 @@ MAX_ENTRIES = 50
 MAX_MESSAGE = 3_000
 
 _SIGNS = {Grade.SUCCESS: "✅", Grade.PARTIAL: "⚠️", Grade.FAILURE: "❌", Grade.NOT_APPLICABLE: "⚪"}
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~&#$@!:]|^[-+=]|(?<=www)\.|(?<=[0-9])[.)](?= |$)")
+_MARKUP = re.compile(
+    r"""
+    [\\`*\[\]<>|~&\#$@]                     # anywhere
+    | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9])  # emphasis
+    | ^[-+=] | (?<=[0-9])[.)](?=\ |$)       # lists and rules
+    | :(?=//|\w+:) | (?<=www)\.             # links and emoji
+    """,
+    re.VERBOSE,
+)
 
 
 def render(verdict: Verdict) -> str:

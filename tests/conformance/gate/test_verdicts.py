@@ -1,0 +1,157 @@
+import pytest
+
+from kubeproof.conformance._report.gate import judge
+from kubeproof.conformance._report.model import ReportError
+from kubeproof.conformance._report.policy import Policy
+from tests.conformance.gate.made_up import LEVELS, TESTS, lacking, report
+
+GAPS = ["not_run", "skipped", "xfail", "error"]
+
+
+def verdict(made_up, **policy):
+    return judge(made_up, Policy(**policy))
+
+
+def said(entries):
+    return "\n".join(map(str, entries))
+
+
+def known(*names):
+    return {"known_failures": dict.fromkeys(names, "not built yet")}
+
+
+@pytest.mark.parametrize(
+    ("outcome", "result", "cell", "status"),
+    [
+        ("passed", "passed", "success 1/1", 0),
+        ("not_applicable", "passed", "success 1/1", 0),
+        ("failed", "failed", "failure 0/1", 1),
+        *((gap, "not_run", "partial 0/1", 1) for gap in GAPS),
+        ("unjudged", "unjudged", "partial 0/1", 2),
+        (lacking("restart"), "unsupported", "partial 0/1", 1),
+    ],
+)
+@pytest.mark.parametrize(("test", "name"), [("a1", "A-1"), ("a2", "A-2")])
+def test_a_requirement_is_as_good_as_its_worst_test(test, name, outcome, result, cell, status):
+    judged = verdict(report(**{test: outcome}))
+    assert judged.assessments[name].result == result
+    assert str(judged.matrix["A"][LEVELS[name]]) == cell
+    assert str(judged.matrix["B"]["core"]) == "success 1/1"
+    assert judged.status == status
+
+
+def test_a_failure_outweighs_a_gap_and_a_doubt():
+    judged = verdict(report(a1="not_run", a1b="failed", b1="unjudged"))
+    assert (judged.matrix["A"]["core"].grade, judged.status) == ("failure", 1)
+    assert "a1b failed" in str(judged.objections[0])
+
+
+def test_what_does_not_apply_is_no_pass_and_no_objection():
+    judged = verdict(report(b1="not_applicable"))
+    assert (judged.assessments["B-1"].result, str(judged.matrix["B"]["core"])) == ("not_applicable", "not applicable")
+    assert (judged.status, str(judged.overall)) == (0, "success 3/3")
+
+
+def test_a_known_failure_is_accepted_outside_the_core_and_is_never_a_pass():
+    judged = verdict(report(a2="failed", claims=known("A-2")))
+    assert (judged.status, judged.assessments["A-2"].result) == (0, "known_failure")
+    assert judged.matrix["A"]["extended"].grade == "failure"
+    assert "A-2 is a known failure: not built yet" in judged.notes
+
+
+def test_a_known_failure_is_refused_where_all_is_demanded():
+    assert verdict(report(a1="failed", claims=known("A-1"))).status == 1
+    assert verdict(report(a2="failed", claims=known("A-2")), levels=("core", "extended")).status == 1
+
+
+@pytest.mark.parametrize("gap", GAPS)
+def test_a_known_failure_excuses_no_gap(gap):
+    assert verdict(report(a2="failed", a2b=gap, claims=known("A-2"))).status == 1
+
+
+def test_a_known_failure_that_passes_is_pointed_out():
+    judged = verdict(report(claims=known("A-2")))
+    assert judged.status == 0
+    assert "A-2 is listed as a known failure, and now passes" in said(judged.notes)
+
+
+def test_every_missing_capability_must_be_named():
+    made_up = report(a1=lacking("restart", "webhooks"), claims={"unsupported": {"restart": "runs in the cluster"}})
+    assert "lacked webhooks;" in said(verdict(made_up).objections)
+    judged = verdict(made_up, allow_unsupported=("webhooks",))
+    assert (judged.status, judged.matrix["A"]["core"].grade) == (0, "partial")
+    assert verdict(report(a1=lacking())).status == 1
+
+
+@pytest.mark.parametrize(
+    ("made_up", "policy"),
+    [
+        (report(claims={"features": ()}), {}),
+        (report(rest=lacking("x")), {"allow_unsupported": ("x",)}),
+        (report(), {"features": ("B",), "levels": ("stricter",)}),
+    ],
+)
+def test_a_gate_with_nothing_to_show_does_not_hold(made_up, policy):
+    assert "Nothing passed" in said(verdict(made_up, **policy).objections)
+
+
+def test_levels_and_features_narrow_the_gate_and_say_so():
+    made_up = report(a3="failed")
+    assert verdict(made_up, levels=("core",)).headline == "Conformance holds (core)"
+    assert verdict(made_up, features=("B",)).headline == "Conformance holds (B)"
+    assert verdict(made_up, features=("A",), levels=("stricter",)).status == 1
+
+
+def test_a_demanded_feature_must_be_claimed():
+    made_up = report(b1="not_run", claims={"features": ("A",)})
+    assert verdict(made_up).status == 0
+    assert "does not claim it" in said(verdict(made_up, features=("A", "B")).objections)
+
+
+def test_an_interrupted_run_is_no_success_even_if_all_had_passed():
+    judged = verdict(report(run={"interrupted": True}))
+    assert (judged.status, judged.overall.grade) == (1, "partial")
+
+
+WITHOUT_A1B = {test: names for test, names in TESTS.items() if test != "a1b"}
+WITHOUT_A3 = {
+    "tests": {test: names for test, names in TESTS.items() if test != "a3"},
+    "levels": {name: level for name, level in LEVELS.items() if name != "A-3"},
+}
+
+
+@pytest.mark.parametrize(
+    ("now", "message"),
+    [
+        (report(a2="failed", claims=known("A-2")), "A-2: regressed: it passed in the baseline, and is now known"),
+        (report(claims={"features": ("A",)}), "is now unclaimed"),
+        (report(b1=lacking("x"), claims={"unsupported": {"x": "y"}}), "is now unsupported"),
+        (report(a1b="not_applicable"), "a1b passed in the baseline, and is now not applicable"),
+        (report(tests=WITHOUT_A1B), "a1b passed in the baseline, and is gone"),
+        (report(**WITHOUT_A3, suite=("tiny", "2.0")), "A-3: regressed: it passed in the baseline, and is now gone"),
+    ],
+)
+def test_a_baseline_refuses_what_the_gate_alone_accepts(now, message):
+    assert verdict(now).status == 0
+    assert message in said(verdict(now, baseline=report()).objections)
+
+
+def test_a_baseline_sees_a_known_failure_grow():
+    before = report(a2="failed", claims=known("A-2"))
+    assert verdict(before, baseline=before).status == 0
+    assert verdict(report(a2="failed", a2b="failed", claims=known("A-2")), baseline=before).status == 1
+
+
+def test_a_new_version_of_a_suite_may_drop_a_test():
+    assert verdict(report(tests=WITHOUT_A1B, suite=("tiny", "1.1")), baseline=report()).status == 0
+
+
+def test_a_baseline_lists_what_improved():
+    judged = verdict(report(), baseline=report(a2="failed", **WITHOUT_A3))
+    assert judged.status == 0
+    assert [note.partition(" improved")[0] for note in judged.notes] == ["A-2", "A-3"]
+
+
+def test_a_baseline_of_another_suite_is_refused():
+    with pytest.raises(ReportError, match="suite other, not of tiny"):
+        verdict(report(), baseline=report(suite=("other", "1.0")))

@@ -1,0 +1,127 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from kubeproof.conformance._report import folder
+from kubeproof.conformance._report.gate import judge
+from kubeproof.conformance._report.model import Attempt, Outcome
+from kubeproof.conformance._report.policy import Policy
+from kubeproof.conformance._report.publish import publish
+from kubeproof.conformance._report.reader import read_report
+from kubeproof.conformance._report.writers import badge, junit, markdown, page
+from kubeproof.conformance._report.writers.terminal import print_verdict
+from kubeproof.conformance._requirements import Feature
+from tests.conformance.gate.made_up import LEVELS, TESTS, lacking, report
+
+NASTY = (
+    '"><img src=x onerror=alert(1)></pre></script>]]> [a](http://b) **c** | [red]d[/red] {{ 7*7 }} '
+    "\x1b[2J\x00\r\u202e\ud800\n```\n# e\n::error::f"
+)
+CONTROLS = re.compile("[\x00\x1b\r\u202e]")
+
+
+def saying(text):
+    """A report with `text` in every place where a user's words go."""
+    failure = Attempt(outcome=Outcome.FAILED, message=text, timeline=((0, text), (1, text)), sections={text: text})
+    made_up = report(
+        tests=TESTS | {text: ("A-2",)},
+        suite=(text, text),
+        claims={"name": text, "version": text, "known_failures": {"A-3": text}, "unsupported": {text: text}},
+        run={"command": (text,), "problems": (text,), "clusters": ((text, text),)},
+        a3="failed",
+        b1=lacking(text),
+        **{text: failure},
+    )
+    suite = replace(
+        made_up.suite,
+        features=dict.fromkeys("AB", Feature(text, text)),
+        requirements={name: replace(it, text=text) for name, it in made_up.suite.requirements.items()},
+    )
+    return judge(replace(made_up, catalogue=replace(made_up.catalogue, suite=suite)), Policy())
+
+
+def shape(html):
+    """The tags of a page, with their attributes' names."""
+    tags = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, [name for name, _ in attributes]))
+    parser.feed(html)
+    return tags
+
+
+def test_text_adds_no_markup_to_the_page():
+    html = page.render(saying(NASTY))
+    assert shape(html) == shape(page.render(saying("plain")))
+    assert r"\x1b[2J\x00\r\u202e\ud800" in html
+
+
+@pytest.mark.parametrize("text", [NASTY, "# a", "- a", "1. a", "    a", "---", "<!-- a", "_a_ __b__", "![a](b)", "a\\"])
+def test_text_adds_no_markup_to_the_summary(text):
+    renderer = MarkdownIt("commonmark").enable("table")
+    assert shape(renderer.render(markdown.render(saying(text)))) == shape(renderer.render(markdown.render(saying("a"))))
+
+
+def test_text_does_not_act_on_a_terminal(capsys):
+    print_verdict(saying(NASTY), folder=None)
+    output = capsys.readouterr().out
+    assert "[red]d[/red]" in output
+    assert not CONTROLS.search(output)
+    assert not re.search(r"^\s*::", output, re.MULTILINE)
+
+
+def test_every_file_is_well_formed_and_the_json_loses_nothing(tmp_path):
+    verdict = saying(NASTY)
+    publish(verdict, tmp_path)
+    assert not [path.name for path in tmp_path.iterdir() if CONTROLS.search(path.read_bytes().decode())]
+    assert "<img src=x" in ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text
+    assert ElementTree.parse(tmp_path / "badge.svg").getroot().get("aria-label") == "conformance: fails, 1/4"
+    assert read_report(tmp_path).attempts == verdict.report.attempts
+
+
+def test_junit_is_red_exactly_where_the_gate_objects():
+    made_up = report(
+        levels=LEVELS | {"B-2": "core"},
+        claims={"known_failures": {"A-3": "soon"}, "unsupported": {"x": "y"}},
+        a1="failed",
+        a1b="not_run",
+        a2="skipped",
+        a2b=lacking("x"),
+        a3="failed",
+    )
+    root = ElementTree.fromstring(junit.render(judge(made_up, Policy())))
+    assert {case.get("name"): [child.tag for child in case] for case in root.iter("testcase")} == {
+        "a1": ["failure"],
+        **{name: ["error"] for name in ("a1b", "a2", "gate")},
+        **{name: ["skipped"] for name in ("a2b", "a3")},
+        "b1": [],
+    }
+    assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == ["7", "1", "3", "2"]
+
+
+def test_a_narrowed_gate_earns_no_plain_badge():
+    assert "holds, 4/4" in badge.render(judge(report(), Policy()))
+    assert "holds in part, 3/4" in badge.render(judge(report(a3="failed"), Policy(levels=("core",))))
+
+
+def test_the_summary_stays_within_what_github_shows():
+    tests = {f"test_{index}": ("A-1",) for index in range(500)}
+    huge = report(tests=tests, rest=Attempt(outcome=Outcome.FAILED, message="x" * 50_000))
+    assert len(markdown.render(judge(huge, Policy())).encode()) < 2**20
+
+
+def test_a_write_that_fails_leaves_the_old_file_whole(tmp_path, monkeypatch):
+    folder.write(tmp_path, {"report.json": "old"})
+
+    def run_out_of_space(path, text, encoding):
+        path.write_bytes(b"ne")
+        raise OSError("no space")
+
+    monkeypatch.setattr(Path, "write_text", run_out_of_space)
+    with pytest.raises(OSError, match="no space"):
+        folder.write(tmp_path, {"report.json": "new"})
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.json": "old"}
