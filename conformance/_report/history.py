@@ -39,4 +39,4 @@ class History:
             attempt = replace(self._rerun_for or Attempt(), outcome=Outcome.PASSED, flaky=self._rerun_for is not None)
         else:
             attempt = self._rerun_for or Attempt(message="it was started and never finished")
-        return replace(attempt, seconds=self._seconds)
+        return replace(attempt, seconds=round(self._seconds, 3))

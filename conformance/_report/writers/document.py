@@ -55,7 +55,7 @@ def _requirement(assessment: Assessment) -> dict[str, Any]:
 
 
 def attempt_entry(attempt: Attempt) -> dict[str, Any]:
-    return {"outcome": attempt.outcome, "seconds": round(attempt.seconds, 3)} | _only_given(
+    return {"outcome": attempt.outcome, "seconds": attempt.seconds} | _only_given(
         flaky=attempt.flaky,
         missing=attempt.missing,
         message=attempt.message,
