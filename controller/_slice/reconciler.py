@@ -3,6 +3,7 @@
 import time
 
 from kubeproof._formats.objects import Obj, is_true
+from kubeproof.cluster._client import ApiError
 from kubeproof.controller._model.jobs import JOB_KINDS, controlling_job
 from kubeproof.controller._model.kinds import ADMISSION_CHECK, JOB, JOB_SET, NODE, POD, SLICE, WORKLOAD, Kind
 from kubeproof.controller._model.meta import (
@@ -18,7 +19,7 @@ from kubeproof.controller._model.meta import (
     without_finalizer,
 )
 from kubeproof.controller._model.pods import has_ended, hostname_of
-from kubeproof.controller._model.workloads import SLICE_FINALIZER, assigned_hosts, assignments_of, checks_of
+from kubeproof.controller._model.workloads import SLICE_FINALIZER, assigned_hosts, assignments_of, checks_of, with_check
 from kubeproof.controller._runtime import Manager
 from kubeproof.controller._slice import plan, readiness
 
@@ -72,12 +73,23 @@ class SliceReconciler:
         if check["state"] == "Pending":
             for slice_ in wanted:
                 if name_of(slice_) not in slices and plan.is_buildable(slice_):
-                    slices[name_of(slice_)] = self._slices.create(slice_)
+                    slices[name_of(slice_)] = self._create(slice_, workload, check)
         workload = self._workloads.update(workload, readiness.reported(workload, check, wanted, slices))
         if (verdict := checks_of(workload)[check["name"]])["state"] == "Retry":
             self._events.warning(workload, readiness.FAILURE, verdict["message"])
             return None
         return self._replace_late(workload, list(slices.values()))
+
+    def _create(self, wanted: Obj, workload: Obj, check: Obj) -> Obj:
+        try:
+            return self._slices.create(wanted)
+        except ApiError as error:
+            if error.reason == "AlreadyExists" and (ours := self._fetch_own(name_of(wanted), workload)):
+                return ours
+            if error.reason in ("AlreadyExists", "Forbidden", "Invalid"):
+                message = f"Cannot create a Slice: {error.message}"
+                self._workloads.update(workload, with_check(workload, check["name"], "Pending", message))
+            raise
 
     def _replace_late(self, workload: Obj, slices: list[Obj]) -> float | None:
         """Delete the Slices whose time is up, to be made anew. Returns the seconds until the next one's is."""
@@ -96,13 +108,15 @@ class SliceReconciler:
         if slices:
             if is_true(workload, readiness.FAILURE) or not self._is_in_use(workload):
                 self._delete(*slices.values())
-        elif SLICE_FINALIZER in finalizers_of(workload) and not self._has_unseen_slices(workload):
-            self._workloads.update(workload, without_finalizer(workload, SLICE_FINALIZER))
+        elif SLICE_FINALIZER in finalizers_of(workload):
+            # The reply to a creation may have been lost. A Slice that turns up here reaches the cache, and wakes us.
+            unseen = [name for name in plan.possible_names(workload) if self._fetch_own(name, workload)]
+            if not unseen:
+                self._workloads.update(workload, without_finalizer(workload, SLICE_FINALIZER))
 
-    def _has_unseen_slices(self, workload: Obj) -> bool:
-        """The reply to a creation may have been lost. A Slice that turns up here reaches the cache, and wakes us."""
-        found = (self._slices.fetch(Key(name)) for name in plan.possible_names(workload))
-        return any(slice_ and key_of(workload) in plan.owner_of(slice_) for slice_ in found)
+    def _fetch_own(self, name: str, workload: Obj) -> Obj | None:
+        slice_ = self._slices.fetch(Key(name))
+        return slice_ if slice_ and key_of(workload) in plan.owner_of(slice_) else None
 
     def _is_in_use(self, workload: Obj) -> bool:
         reference = controlling_job(workload)
