@@ -21,9 +21,10 @@ spec:
           type: object
           x-kubernetes-validations:
             - rule: >-
-                oldSelf.?spec.?queueName == self.?spec.?queueName
-                || !oldSelf.?status.?conditions.orValue([]).exists(c, c.type == 'QuotaReserved' && c.status == 'True')
-                || !self.?status.?conditions.orValue([]).exists(c, c.type == 'QuotaReserved' && c.status == 'True')
+                !(has(oldSelf.status) && has(oldSelf.status.conditions)
+                  && oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True'))
+                || (has(self.spec) && has(self.spec.queueName) ? self.spec.queueName : '')
+                  == (has(oldSelf.spec) && has(oldSelf.spec.queueName) ? oldSelf.spec.queueName : '')
               message: queueName is immutable while workload quota reserved
           properties:
             spec:
