@@ -1,0 +1,86 @@
+"""The API server, reached with the controller's own credentials."""
+
+import asyncio
+import re
+import ssl
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import aiohttp
+from kubernetes import config
+from multidict import CIMultiDict
+from yarl import URL
+
+from kubeproof.cluster._client import REQUEST_ERRORS, Api
+from kubeproof.cluster._proxy.exchange import Exchange
+
+_HOP_HEADERS = {"connection", "content-encoding", "content-length", "keep-alive", "te", "transfer-encoding"}
+_OUR_HEADERS = {"accept-encoding", "authorization", "expect", "host"}
+# Clients decode a reply by its Content-Type, and JSON is one that we can read too.
+_BINARY_TYPES = re.compile(r"application/(vnd\.kubernetes\.protobuf|cbor(-seq)?)")
+
+
+def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _HOP_HEADERS)
+
+
+class Upstream:
+    """Made and used on the proxy's event loop."""
+
+    def __init__(self, kubeconfig: Path) -> None:
+        self.api = Api(kubeconfig)
+        self._configuration = configuration = self.api.transport.official_client.configuration
+        _, current = config.list_kube_config_contexts(str(kubeconfig))  # type: ignore[no-untyped-call]
+        self.namespace: str | None = current["context"].get("namespace")
+        self._kinds: dict[tuple[str, str], str] = {}
+        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
+        # As for kubectl, a cluster's certificates need not have every extension that Python 3.13 asks for.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if not configuration.verify_ssl:
+            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        if configuration.cert_file:
+            context.load_cert_chain(configuration.cert_file, configuration.key_file)
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(ssl=context, limit=0),
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def send(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> aiohttp.ClientResponse:
+        forwarded = end_to_end(headers)
+        for name in _OUR_HEADERS:
+            forwarded.popall(name, None)
+        if accepted := forwarded.popall("Accept", None):
+            forwarded["Accept"] = _BINARY_TYPES.sub("application/json", ",".join(accepted))
+        if credential := self._configuration.get_api_key_with_prefix("BearerToken", alias="authorization"):
+            forwarded["Authorization"] = credential
+        return await self._session.request(
+            method,
+            URL(self._configuration.host + target, encoded=True),
+            headers=forwarded,
+            data=body or None,
+            allow_redirects=False,
+            server_hostname=self._configuration.tls_server_name,
+        )
+
+    async def kind_of(self, exchange: Exchange) -> str:
+        key = (exchange.group, exchange.resource)
+        if exchange.resource and key not in self._kinds:
+            with suppress(*REQUEST_ERRORS):
+                await asyncio.to_thread(self._discover)
+        return self._kinds.get(key, "")
+
+    def served_kinds(self, wanted: str) -> set[str]:
+        """Every kind that is served, read again unless `wanted` is known to be among them. Any thread may ask."""
+        if wanted not in self._kinds.values():
+            self._discover()
+        return set(self._kinds.values())
+
+    async def close(self) -> None:
+        await self._session.close()
+        self.api.close()
+
+    def _discover(self) -> None:
+        self._kinds = {(each.group, each.plural): each.kind for each in self.api.discovery.preferred()}

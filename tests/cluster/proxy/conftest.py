@@ -1,0 +1,34 @@
+from contextlib import closing
+
+import pytest
+
+from kubeproof.cluster._client import Api
+from kubeproof.cluster._proxy import FaultProxy, Running
+
+
+@pytest.fixture
+def kills():
+    return []
+
+
+@pytest.fixture
+def proxy(kube, tmp_path, kills):
+    with closing(Running(kube.kubeconfig, tmp_path)) as running:
+        yield FaultProxy(running, kill=lambda: kills.append(len(running.server.log)), patience=0.2)
+
+
+@pytest.fixture
+def client(proxy):
+    """A client where the controller would be."""
+    with closing(Api(proxy.kubeconfig)) as api:
+        api.discovery.refresh()
+        proxy.forget_requests()
+        yield api
+
+
+@pytest.fixture
+def config_map(kube):
+    def build(name, kind="ConfigMap", **fields):
+        return {"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": kube.namespace}, **fields}
+
+    return build
