@@ -6,7 +6,7 @@ What it learns travels on pytest's own report, and so reaches the recorder from 
 import json
 import re
 from collections.abc import Callable, Generator
-from typing import Any
+from typing import Any, TypeAlias
 
 import pytest
 
@@ -23,6 +23,8 @@ MAX_TEXT = 50_000
 MAX_MOMENTS = 200
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_SILENCE = re.compile(r"^ +(?P<text>no change for (?P<seconds>[0-9]+\.[0-9]+)s)$", re.MULTILINE)
+_Raised: TypeAlias = pytest.ExceptionInfo[BaseException] | None
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -36,13 +38,13 @@ def pytest_runtest_makereport(
         "test": test,
         "requirements": requirements_of(item),
         "cluster": item.stash.get(notes.CLUSTER, None),
-        "attempt": attempt_entry(_attempt(item, report, call.excinfo.value if call.excinfo else None)),
+        "attempt": attempt_entry(_attempt(item, report, call.excinfo)),
     }
     setattr(report, ATTRIBUTE, json.dumps(observation))
     return report
 
 
-def _attempt(item: pytest.Item, report: pytest.TestReport, error: BaseException | None) -> Attempt:
+def _attempt(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> Attempt:
     coloured = item.config.pluginmanager.has_plugin("terminalreporter") and item.config.get_terminal_writer().hasmarkup
 
     def clean(text: str) -> str:
@@ -50,7 +52,7 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, error: BaseException 
         return clip(redact_text(_COLOUR.sub("", text) if coloured else text), MAX_TEXT)
 
     if report.failed:
-        return _failure(report, error, clean)
+        return _failure(item, report, raised, clean)
     if hasattr(report, "wasxfail"):
         reason = report.wasxfail if report.skipped else "it passed, but could not have failed; remove the marker"
         return Attempt(outcome=Outcome.XFAIL, message=clean(reason))
@@ -59,28 +61,33 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, error: BaseException 
         message = clean(reason.removeprefix("Skipped: "))
         if missing := item.stash.get(notes.UNSUPPORTED, None):
             return Attempt(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
-        return Attempt(outcome=error.outcome if isinstance(error, Abstention) else Outcome.SKIPPED, message=message)
+        outcome = raised.value.outcome if raised and isinstance(raised.value, Abstention) else Outcome.SKIPPED
+        return Attempt(outcome=outcome, message=message)
     return Attempt(outcome=Outcome.PASSED)
 
 
-def _failure(report: pytest.TestReport, error: BaseException | None, clean: Callable[[str], str]) -> Attempt:
+def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clean: Callable[[str], str]) -> Attempt:
     crash: Any = getattr(report.longrepr, "reprcrash", None)
-    message = crash.message if crash else report.longreprtext
-    # What a test printed is left out: there is no telling what is in it.
+    message = (crash.message if crash else report.longreprtext).removeprefix("AssertionError: ")
+    # What a test printed is left out, as are its arguments and locals: there is no telling what is in them.
     sections = {title: clean(text) for title, text in report.sections if not title.startswith("Captured ")}
-    if crash:
-        sections["Traceback"] = clean(report.longreprtext)
+    if raised and crash:
+        own_frames = raised.getrepr(style="short", tbfilter=lambda it: it.traceback.cut(path=item.path).filter(it))
+        sections["Traceback"] = clean(str(own_frames))
     return Attempt(
         outcome=Outcome.ERROR if report.when == "setup" else Outcome.FAILED,
-        message=clean(message.removeprefix("AssertionError: ")),
-        timeline=tuple((seconds, clean(text)) for seconds, text in _timeline(error)),
+        message=clean(message),
+        timeline=tuple((seconds, clean(text)) for seconds, text in _timeline(raised.value if raised else None)),
         sections=sections,
     )
 
 
 def _timeline(error: BaseException | None) -> list[tuple[float, str]]:
-    timeline = getattr(error, "timeline", []) if isinstance(error, AssertionError) else []
-    half = MAX_MOMENTS // 2
+    timeline = list(getattr(error, "timeline", ())) if isinstance(error, AssertionError) else []
+    # The silence before a wait gave up is no change, so only its message tells of it.
+    if timeline and (silence := _SILENCE.search(str(error))):
+        timeline.append((timeline[-1][0] + float(silence["seconds"]), silence["text"]))
     if len(timeline) <= MAX_MOMENTS:
         return timeline
+    half = MAX_MOMENTS // 2
     return [*timeline[:half], (timeline[half][0], f"{len(timeline) - MAX_MOMENTS} more changes"), *timeline[-half:]]

@@ -31,7 +31,7 @@ def run_suite(
         raise ReportError(f"cannot write the report to {report}: {error.strerror}") from None
     if not (suite / FILE_NAME).is_file():
         raise ReportError(f"{suite} is not a suite: it has no {FILE_NAME}")
-    arguments = [str(suite.absolute()), *(_isolation(suite) if bundled else ()), *pytest_options]
+    arguments = [str(suite), *(_isolation(suite) if bundled else ()), *pytest_options]
     arguments += [f"--kube-report={report}", *([f"--kube-shard={policy.shard}"] if policy.shard else [])]
     link = _Link(policy)
     # The command has imported kubeproof before pytest could rewrite it, which matters to no test.

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import shlex
 from collections import Counter
 
@@ -11,6 +12,9 @@ from kubeproof.conformance._report.gate import Verdict
 from kubeproof.conformance._report.results import Result
 from kubeproof.conformance._report.writers.templates import FOLDER, TEMPLATES
 from kubeproof.conformance._requirements import LEVELS
+
+# A failed wait spells its timeline out after the diff; the page draws it instead.
+_SPELLED_TIMELINE = re.compile(r"\n\s*\n +[0-9]+\.[0-9]{2}s  ")
 
 
 def render(verdict: Verdict) -> str:
@@ -23,6 +27,7 @@ def render(verdict: Verdict) -> str:
         assessments=assessments,
         counts=Counter(assessment.result for assessment in assessments),
         levels=LEVELS,
+        before_timeline=lambda message: _SPELLED_TIMELINE.split(message, maxsplit=1)[0],
         join_command=shlex.join,
         style=Markup((FOLDER / "report.css").read_text(encoding="utf-8")),
         script=Markup(script),

@@ -1,10 +1,18 @@
 """Reports made in memory, for tests of what happens after a run."""
 
+from dataclasses import replace
+
+from kubeproof.conformance._report.gate import judge
 from kubeproof.conformance._report.model import Attempt, Catalogue, Claims, Outcome, Report, Run
+from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._requirements import Feature, Requirement, Suite
 
 LEVELS = {"A-1": "core", "A-2": "extended", "A-3": "stricter", "B-1": "core"}
 TESTS = {"a1": ("A-1",), "a1b": ("A-1",), "a2": ("A-2",), "a2b": ("A-2",), "a3": ("A-3",), "b1": ("B-1",)}
+NASTY = (
+    '"><img src=x onerror=alert(1)></pre></script>]]> [a](http://b) **c** | [red]d[/red] {{ 7*7 }} '
+    "\x1b[2J\x00\r\u202e\ud800\n```\n# e\n::error::f"
+)
 
 
 def report(*, tests=TESTS, levels=LEVELS, suite=("tiny", "1.0"), claims=(), run=(), rest="passed", **outcomes):
@@ -24,3 +32,23 @@ def report(*, tests=TESTS, levels=LEVELS, suite=("tiny", "1.0"), claims=(), run=
 
 def lacking(*capabilities):
     return Attempt(outcome=Outcome.UNSUPPORTED, missing=capabilities)
+
+
+def saying(text):
+    """A report with `text` in every place where a user's words go."""
+    failure = Attempt(outcome=Outcome.FAILED, message=text, timeline=((0, text), (1, text)), sections={text: text})
+    made_up = report(
+        tests=TESTS | {text: ("A-2",)},
+        suite=(text, text),
+        claims={"name": text, "version": text, "known_failures": {"A-3": text}, "unsupported": {text: text}},
+        run={"command": (text,), "problems": (text,), "clusters": ((text, text),)},
+        a3="failed",
+        b1=lacking(text),
+        **{text: failure},
+    )
+    suite = replace(
+        made_up.suite,
+        features=dict.fromkeys("AB", Feature(text, text)),
+        requirements={name: replace(it, text=text) for name, it in made_up.suite.requirements.items()},
+    )
+    return judge(replace(made_up, catalogue=replace(made_up.catalogue, suite=suite)), Policy())

@@ -144,7 +144,8 @@ def test_a_failure_keeps_its_evidence_and_no_secret(tiny):
         def test_last():
             secret = open("secret.txt").read()
             remember_secret(secret)
-            print("printed", secret[::-1])
+            unremembered = secret[::-1]
+            print(unremembered)
             error = AssertionError(f"found {secret} and {base64.b64encode(secret.encode())}")
             error.timeline = [(0.0, "first seen"), (0.5, f"data -> {secret}")]
             raise error

@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
@@ -15,34 +14,9 @@ from kubeproof.conformance._report.publish import publish
 from kubeproof.conformance._report.reader import read_report
 from kubeproof.conformance._report.writers import badge, junit, markdown, page
 from kubeproof.conformance._report.writers.terminal import print_verdict
-from kubeproof.conformance._requirements import Feature
-from tests.conformance.gate.made_up import LEVELS, TESTS, lacking, report
+from tests.conformance.gate.made_up import LEVELS, NASTY, lacking, report, saying
 
-NASTY = (
-    '"><img src=x onerror=alert(1)></pre></script>]]> [a](http://b) **c** | [red]d[/red] {{ 7*7 }} '
-    "\x1b[2J\x00\r\u202e\ud800\n```\n# e\n::error::f"
-)
 CONTROLS = re.compile("[\x00\x1b\r\u202e]")
-
-
-def saying(text):
-    """A report with `text` in every place where a user's words go."""
-    failure = Attempt(outcome=Outcome.FAILED, message=text, timeline=((0, text), (1, text)), sections={text: text})
-    made_up = report(
-        tests=TESTS | {text: ("A-2",)},
-        suite=(text, text),
-        claims={"name": text, "version": text, "known_failures": {"A-3": text}, "unsupported": {text: text}},
-        run={"command": (text,), "problems": (text,), "clusters": ((text, text),)},
-        a3="failed",
-        b1=lacking(text),
-        **{text: failure},
-    )
-    suite = replace(
-        made_up.suite,
-        features=dict.fromkeys("AB", Feature(text, text)),
-        requirements={name: replace(it, text=text) for name, it in made_up.suite.requirements.items()},
-    )
-    return judge(replace(made_up, catalogue=replace(made_up.catalogue, suite=suite)), Policy())
 
 
 def shape(html):
