@@ -122,6 +122,10 @@ class LiveView:
         if not self._has_reached(present.version):
             yield from self._replay_until(present, deadline)
 
+    def passed_over(self) -> list[str]:
+        """The objects that exist but that `where` turned down, which a failed wait names."""
+        return sorted(name for _, name in self._versions.keys() - map(_key, self._members.objects))
+
     def close(self) -> None:
         if self._follower is not None:
             self._follower.stop()
