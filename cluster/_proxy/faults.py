@@ -58,6 +58,6 @@ def strike(faults: list[Fault], exchange: Exchange, *, after_commit: bool) -> Ef
             fault._to_skip -= 1
             continue
         fault.fired += 1
-        exchange.fault = fault._effect.label
+        exchange.fault = fault._effect.label or None
         return fault._effect
     return None

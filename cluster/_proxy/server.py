@@ -34,7 +34,7 @@ class Server:
         self.faults: list[Fault] = []
         self.observers: list[Callable[[Exchange], None]] = []
         self.errors: list[Exception] = []
-        self.writing: set[asyncio.Task[web.StreamResponse]] = set()
+        self.writing: dict[asyncio.Task[web.StreamResponse], Exchange] = {}
         application = web.Application(client_max_size=_LARGEST_BODY)
         application.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
@@ -61,8 +61,8 @@ class Server:
             return await self._serve(request, exchange)
         # The server may commit a write whose sender has gone, so it is seen through to its record.
         task = asyncio.create_task(self._serve(request, exchange))
-        self.writing.add(task)
-        task.add_done_callback(self.writing.discard)
+        self.writing[task] = exchange
+        task.add_done_callback(self.writing.pop)
         return await asyncio.shield(task)
 
     async def _serve(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:

@@ -10,12 +10,12 @@ import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from kubeproof.conformance._cli import gate, run
+from kubeproof.conformance._cli import check, clusters, gate, run
 from kubeproof.conformance._cli.errors import CommandError
 from kubeproof.conformance._report.status import Status
 from kubeproof.conformance._report.text import printable
 
-_SUBCOMMANDS = (run, gate)
+_SUBCOMMANDS = (run, gate, check, clusters)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,6 +1,7 @@
 """An implementation file's claims, checked against the suite that they are about."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from kubeproof._formats.names import did_you_mean
@@ -9,12 +10,17 @@ from kubeproof.conformance._implementation import REFERENCE, ImplementationError
 from kubeproof.conformance._report.model import Claims
 from kubeproof.conformance._requirements import RequirementsError, Suite
 
+_GENERIC_CHECKS = "kubeproof-checks"
+
 
 def load_claims(path: Path | None, suite: Suite) -> Claims:
     try:
         implementation = load_implementation(path or REFERENCE)
     except ImplementationError as error:
         raise RequirementsError(str(error)) from None
+    if suite.name == _GENERIC_CHECKS:
+        # They apply to every controller; the file's claims are about the controller's own suite.
+        implementation = replace(implementation, features=None, known_failures={})
     # With no file to say otherwise, a team's own suite is claimed whole.
     claimed = suite.features if path is None or implementation.features is None else implementation.features
     _check(f"{path}: features", claimed, suite, suite.features)

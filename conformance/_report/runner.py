@@ -18,7 +18,13 @@ _NO_VERDICT = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
 
 
 def run_suite(
-    suite: Path, *, report: Path, policy: Policy, pytest_options: Sequence[str] = (), bundled: bool = False
+    suite: Path,
+    *,
+    report: Path,
+    policy: Policy,
+    pytest_options: Sequence[str] = (),
+    plugins: Sequence[object] = (),
+    bundled: bool = False,
 ) -> Status:
     """Run pytest in this process, and print the verdict.
 
@@ -35,7 +41,7 @@ def run_suite(
     arguments += [f"--kube-report={report}", *([f"--kube-shard={policy.shard}"] if policy.shard else [])]
     link = _Link(policy)
     # The command has imported kubeproof before pytest could rewrite it, which matters to no test.
-    exit_code = pytest.main([*arguments, "-Wignore::pytest.PytestAssertRewriteWarning"], plugins=[link])
+    exit_code = pytest.main([*arguments, "-Wignore::pytest.PytestAssertRewriteWarning"], plugins=[link, *plugins])
     verdict = link.stash.get(VERDICT, None)
     return Status.UNJUDGED if verdict is None or exit_code in _NO_VERDICT else verdict.status
 

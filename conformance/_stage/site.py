@@ -42,18 +42,24 @@ class Site:
         """Says so if the cluster or the controller has died."""
         return self._cluster.running.trouble() or (self._launcher.obituary() if self._launcher else None)
 
-    def controller(self) -> ControllerFacts:
-        """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
+    def install(self) -> ControllerFacts:
         with self._changing, self._failing_for_good():
             if self._launcher is None:
                 from kubeproof.conformance._stage.launcher import Launcher  # slow to import, and often not needed
 
                 self._launcher = Launcher(self._cluster, self._implementation, self._stack)
                 self._launcher.install()
+            return ControllerFacts(self._launcher.kubeconfig, self._launcher.log)
+
+    def controller(self) -> ControllerFacts:
+        """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
+        facts = self.install()
+        assert self._launcher is not None
+        with self._changing, self._failing_for_good():
             if self._implementation.command and not (self._launcher.is_running and self._launcher.is_as_installed):
                 self._launcher.stop()
                 self._launcher.start(None, {})
-            return ControllerFacts(self._launcher.kubeconfig, self._launcher.log)
+        return facts
 
     def has_controller(self) -> bool:
         return self._launcher is not None and self._failure is None

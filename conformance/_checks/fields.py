@@ -1,0 +1,96 @@
+"""An object as a flat map from paths to values, without what differs between any two runs."""
+
+import base64
+import json
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from kubeproof._formats.objects import Obj, dig
+from kubeproof.conformance._checks.settings import Settings
+
+Path: TypeAlias = tuple[str, ...]
+Fields: TypeAlias = dict[Path, Any]
+Rewrite: TypeAlias = Callable[[str], str]
+
+TIME = "<time>"
+
+_NOISE = re.compile(
+    r"""(apiVersion|kind)$
+    | metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|selfLink)\b
+    | metadata\.annotations\.(deployment\.kubernetes\.io/revision|deprecated\.daemonset\.template\.generation)$
+    | metadata\.annotations\..*/touch-dummy$ | status\.kopf\b  # how kopf wakes itself
+    | status\..*conditions\[[^]]*\]\.message$  # for people, and may tell of the road taken
+    """,
+    re.VERBOSE,
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d)?")
+_EPOCH = re.compile(r"\b(\d{10})(\d{3}){0,3}(\.\d+)?\b")
+_DAY = 86_400
+_LIST_KEYS = ("type", "name")
+
+
+def spell(path: Path) -> str:
+    return "".join(step if step.startswith("[") else f".{step}" for step in path).removeprefix(".")
+
+
+def flatten(obj: Obj, settings: Settings, rewrite: Rewrite = str) -> Fields:
+    """`rewrite` sees every key and every text. Empty maps and lists count as absent."""
+    kind, fields = obj.get("kind", ""), {}
+    for path, value in _leaves(_decoded(obj) if kind == "Secret" else obj, (), rewrite):
+        if not (_NOISE.match(spelt := spell(path)) or settings.is_ignored(kind, spelt)):
+            is_current = path[-1] == "observedGeneration" and value == dig(obj, "metadata", "generation")
+            fields[path] = "<generation>" if is_current else value
+    return fields
+
+
+def without_times(text: str) -> str:
+    def mask_if_about_now(number: re.Match[str]) -> str:
+        return TIME if abs(int(number[1]) - time.time()) < _DAY else number[0]
+
+    return _EPOCH.sub(mask_if_about_now, _DATE.sub(TIME, text))
+
+
+def replacing(words: Mapping[str, str]) -> Rewrite:
+    """Mask times, and put a placeholder for each of the words, longest first."""
+    if not words:
+        return without_times
+    pattern = re.compile("|".join(map(re.escape, sorted(words, key=len, reverse=True))))
+    return lambda text: without_times(pattern.sub(lambda found: words[found[0]], text))
+
+
+def _leaves(value: Any, path: Path, rewrite: Rewrite) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if key != "managedFields":
+                yield from _leaves(item, (*path, rewrite(key)), rewrite)
+    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+        for step, item in zip(_steps(value, rewrite), value, strict=True):
+            yield from _leaves(item, (*path, step), rewrite)
+    elif isinstance(value, list) and value:
+        # The order of finalizers, or of names in a status, may follow the order in which things happened.
+        yield path, sorted((_scalar(item, rewrite) for item in value), key=json.dumps)
+    elif value not in (None, []):
+        yield path, _scalar(value, rewrite)
+
+
+def _scalar(value: Any, rewrite: Rewrite) -> Any:
+    if isinstance(value, str):
+        return rewrite(value)
+    return TIME if rewrite(str(value)) == TIME else value
+
+
+def _steps(items: list[Any], rewrite: Rewrite) -> list[str]:
+    for key in _LIST_KEYS:
+        names = [dig(item, key) for item in items]
+        if all(isinstance(name, str) for name in names):
+            steps = [f"[{key}={rewrite(name)}]" for name in names]
+            if len(set(steps)) == len(steps):
+                return steps
+    return [f"[{index}]" for index in range(len(items))]
+
+
+def _decoded(secret: Obj) -> Obj:
+    data = secret.get("data") or {}
+    return secret | {"data": {key: base64.b64decode(value or "").decode("latin-1") for key, value in data.items()}}

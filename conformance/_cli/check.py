@@ -1,0 +1,124 @@
+"""`kubeproof check`: the generic checks, on any controller, with no test written."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kubeproof._formats.names import did_you_mean
+from kubeproof.conformance._cli.errors import CommandError, refusing
+
+_SUITE = Path(__file__).parents[1] / "checks"
+# An implementation file's command runs in that file's folder, and this one has to run in the user's.
+_IN_FOLDER = ["/bin/sh", "-c", 'cd "$0" && exec "$@"']
+_QUIET = ["-qq", "-s", "--tb=no", "-rN", "--override-ini=console_output_style=classic"]
+_PASSED_ON = ("sample", "shared", "ignore", "patience", "timeout_scale", "cluster", "context", "version")
+
+
+def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = subparsers.add_parser(
+        "check",
+        help="find the classic bugs in any controller",
+        description="Learn what a controller does with a sample, then try it with awkward names, crashes and faults.",
+        usage="kubeproof check --install PATH --sample FILE [options] -- COMMAND...",
+    )
+    add = parser.add_argument
+    add("command", nargs="*", metavar="COMMAND", help="starts the controller, which finds its cluster in KUBECONFIG")
+    add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
+    add("--sample", action="append", required=True, metavar="FILE", help="an object and its dependencies; repeatable")
+    add("--only", action="append", default=[], metavar="NAME", help="run just this check; repeatable")
+    add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
+    add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
+    add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
+    add("--service-account", metavar="NAMESPACE/NAME", help="run the controller with only this account's RBAC")
+    add("--implementation", "--kube-implementation", metavar="FILE", help="in place of --install and the command")
+    add("--report", "--kube-report", type=Path, default=Path("report"), metavar="DIR", help="default: report")
+    add("--timeout-scale", "--kube-timeout-scale", metavar="FACTOR", help="stretch every wait, for a slow machine")
+    add("--cluster", "--kube-cluster", metavar="KIND", help="embedded (the default), kind or existing")
+    add("--context", "--kube-context", metavar="NAME", help="the kubeconfig context of an existing cluster")
+    add("--disruptive", "--kube-disruptive", action="store_true", help="consent to faults on an existing cluster")
+    add("--kube-version", dest="version", metavar="X.Y", help="the Kubernetes release")
+    add("--keep", "--kube-keep", action="store_true", help="reuse the kept embedded cluster, or leave one up")
+    parser.set_defaults(handler=_check)
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from kubeproof.conformance._checks.presenter import Presenter
+    from kubeproof.conformance._report.model import ReportError
+    from kubeproof.conformance._report.policy import Policy
+    from kubeproof.conformance._report.runner import run_suite
+
+    only = tuple(dict.fromkeys(name for names in arguments.only for name in names.split(",")))
+    with TemporaryDirectory(prefix="kubeproof-check-") as scratch, refusing(ReportError):
+        implementation = Path(arguments.implementation or Path(scratch, "implementation.toml"))
+        _check_input(arguments, only, implementation)
+        return run_suite(
+            _SUITE,
+            bundled=True,
+            report=arguments.report,
+            policy=Policy(features=only),
+            pytest_options=[*_QUIET, f"--kube-implementation={implementation}", *_pytest_options(arguments)],
+            plugins=[Presenter(only, None if arguments.implementation else _controller_arguments(arguments))],
+        )
+
+
+def _check_input(arguments: argparse.Namespace, only: tuple[str, ...], implementation: Path) -> None:
+    """Refuse at once what would otherwise fail after the cluster has started."""
+    from kubeproof.cluster._errors import ClusterError
+    from kubeproof.conformance._checks.sample import Sample
+    from kubeproof.conformance._checks.settings import Settings
+    from kubeproof.conformance._checks.trials import CHECKS
+    from kubeproof.conformance._implementation import load_implementation
+    from kubeproof.conformance._report.folder import clear
+    from kubeproof.conformance._stage.installation import read_manifests
+
+    with refusing(ValueError, ClusterError, OSError):
+        clear(arguments.report)  # an earlier run's verdict must not pass for this one's
+        for name in set(only) - CHECKS.keys():
+            raise CommandError(f"there is no check {name!r}.{did_you_mean(name, CHECKS)} They are: {', '.join(CHECKS)}")
+        if arguments.cluster == "existing" and not arguments.disruptive:
+            raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
+        if not arguments.implementation:
+            implementation.write_text(_implementation_file(arguments), encoding="utf-8")
+            read_manifests(map(Path, arguments.install))
+        elif arguments.command or arguments.install or arguments.service_account:
+            raise CommandError("--implementation takes the place of --install, --service-account and the command")
+        if not load_implementation(implementation).command:
+            raise CommandError(f"{implementation} has no command, and the checks must start and kill the controller")
+        Settings(shared=arguments.shared, ignore=arguments.ignore, patience=arguments.patience)
+        for path in arguments.sample:
+            Sample.load(Path(path))
+
+
+def _implementation_file(arguments: argparse.Namespace) -> str:
+    if not arguments.command:
+        raise CommandError("give the command that starts the controller after --, or --implementation FILE")
+    program = arguments.command[0]
+    if "${" not in program and not shutil.which(program):
+        raise CommandError(f"cannot run {program}: there is no such program, or it is not executable")
+    script = next((word for word in arguments.command[1:] if word.endswith(".py")), program)
+    table = {
+        "name": Path(script).name,
+        "version": "(unversioned)",
+        "install": [str(Path(path).absolute()) for path in arguments.install],
+        "command": [*_IN_FOLDER, str(Path.cwd()), *arguments.command],
+        "service_account": arguments.service_account,
+    }
+    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items() if value)
+
+
+def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
+    account = [f"--service-account={arguments.service_account}"] if arguments.service_account else []
+    return [*(f"--install={path}" for path in arguments.install), *account, "--", *arguments.command]
+
+
+def _pytest_options(arguments: argparse.Namespace) -> list[str]:
+    options = [f"--kube-{switch}" for switch in ("keep", "disruptive") if getattr(arguments, switch)]
+    for name in _PASSED_ON:
+        given = getattr(arguments, name)
+        values = given if isinstance(given, list) else [given] * (given is not None)
+        options += [f"--kube-{name.replace('_', '-')}={value}" for value in values]
+    return options
