@@ -12,6 +12,7 @@ from kubeproof.conformance._report.status import Status
 from kubeproof.conformance._report.text import first_line, plural
 from kubeproof.conformance._requirements import Level
 
+_FEW = 3
 _HEADLINES = {
     Status.HOLDS: "Conformance holds",
     Status.DOES_NOT_HOLD: "Conformance does not hold",
@@ -59,6 +60,16 @@ class Verdict:
         if self.policy.shard and self.status is Status.HOLDS:
             return f"No verdict yet: shard {self.policy.shard} did its share. Give every shard to `kubeproof gate`"
         return _HEADLINES[self.status] + (f" ({self.policy.narrowing})" if self.policy.narrowing else "")
+
+    @property
+    def in_brief(self) -> list[str]:
+        """The objections, with those about tests that were simply left out as one."""
+        left_out = [it for it in self.objections if it.outcome is Outcome.NOT_RUN and it.tests]
+        if len(left_out) <= _FEW:
+            return [str(objection) for objection in self.objections]
+        tests = plural(len({test for objection in left_out for test in objection.tests}), "test")
+        others = [str(it) for it in self.objections if it.outcome is not Outcome.NOT_RUN or not it.tests]
+        return [*others, f"{tests} of {len(left_out)} requirements did not run, such as {left_out[0].tests[0]}"]
 
     @property
     def subject(self) -> str:

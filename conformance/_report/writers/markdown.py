@@ -32,7 +32,7 @@ def render(verdict: Verdict) -> str:
     ]
     if verdict.report.unclaimed:
         blocks.append(_text(f"Not claimed: {', '.join(verdict.report.unclaimed)}."))
-    blocks += [*_list("Why not", verdict.objections), *_list("Notes", verdict.notes), *_failures(verdict)]
+    blocks += [*_list("Why not", verdict.in_brief), *_list("Notes", verdict.notes), *_failures(verdict)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -47,10 +47,10 @@ def _cell(cell: Cell | None) -> str:
     return f"{_SIGNS[cell.grade]} {cell}" if cell else ""
 
 
-def _list(title: str, entries: Sequence[object]) -> Iterator[str]:
+def _list(title: str, entries: Sequence[str]) -> Iterator[str]:
     if entries:
         yield f"### {title}"
-        yield "\n".join(f"- {_text(str(entry))}" for entry in entries[:MAX_ENTRIES])
+        yield "\n".join(f"- {_text(entry)}" for entry in entries[:MAX_ENTRIES])
     if len(entries) > MAX_ENTRIES:
         yield f"The HTML report has {len(entries) - MAX_ENTRIES} more."
 

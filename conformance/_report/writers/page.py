@@ -14,7 +14,7 @@ from kubeproof.conformance._report.writers.templates import FOLDER, TEMPLATES
 from kubeproof.conformance._requirements import LEVELS
 
 # A failed wait spells its timeline out after the diff; the page draws it instead.
-_SPELLED_TIMELINE = re.compile(r"\n\s*\n +[0-9]+\.[0-9]{2}s  ")
+_SPELLED_TIMELINE = re.compile(r"\n *(?:\n +[0-9]+\.[0-9]{2}s  .*)+(?:\n +no change for .*)?\n*")
 
 
 def render(verdict: Verdict) -> str:
@@ -27,7 +27,7 @@ def render(verdict: Verdict) -> str:
         assessments=assessments,
         counts=Counter(assessment.result for assessment in assessments),
         levels=LEVELS,
-        before_timeline=lambda message: _SPELLED_TIMELINE.split(message, maxsplit=1)[0],
+        around_timeline=lambda message: _SPELLED_TIMELINE.split(message, maxsplit=1),
         join_command=shlex.join,
         style=Markup((FOLDER / "report.css").read_text(encoding="utf-8")),
         script=Markup(script),

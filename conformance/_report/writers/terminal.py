@@ -32,7 +32,7 @@ def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None 
     say(verdict.subject, "bold")
     for line in _listed(verdict.notes, "note"):
         say(line)
-    for line in _listed(verdict.objections, "refused"):
+    for line in _listed(verdict.in_brief, "refused"):
         say(line, "red")
     say("")
     console.print(_table(verdict))
@@ -44,7 +44,7 @@ def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None 
     say(f"{verdict.headline}. {verdict.tally}.", _STATUSES[verdict.status])
 
 
-def _listed(entries: Sequence[object], label: str) -> list[str]:
+def _listed(entries: Sequence[str], label: str) -> list[str]:
     lines = [f"  {label}: {entry}" for entry in entries[:MAX_LINES]]
     return [*lines, f"  and {len(entries) - MAX_LINES} more"] if len(entries) > MAX_LINES else lines
 

@@ -18,7 +18,7 @@ FAILURE = "#requirement-SLICE-4"
 def report(tmp_path_factory, run_pytest):
     folder = tmp_path_factory.mktemp("mutant")
     mutant = write_implementation("slice-name-without-namespace", folder)
-    chosen = "test_job_sets_of_one_name or test_long_names_that_differ"
+    chosen = "test_prebuilt_workloads_of_one_name or test_long_names_that_differ"
     options = (f"--kube-implementation={mutant}", "--kube-report=report", "--import-mode=importlib")
     result = run_pytest("--pyargs", "kubeproof.suites", "-k", chosen, *options, cwd=folder)
     assert "1 failed, 1 passed" in result.stdout, result.stdout + result.stderr
@@ -51,9 +51,9 @@ def test_a_failure_explains_itself(page, report):
     page.open(report)
     assert shown(page)[0] == "SLICE-4"
     assert "MUST" in page.each(f"{FAILURE} .text")[0]
-    assert "Slice" in page.each(f"{FAILURE} .message")[0]
-    assert {"Warning events", "Controller log"} <= set(page.each(f"{FAILURE} .evidence summary"))
-    assert "already exists" in page.each(FAILURE, "it.textContent")[0]
+    assert "already exists" in "".join(page.each(f"{FAILURE} .message"))
+    page.each(f"{FAILURE} .evidence summary", "it.click()")
+    assert any(text.startswith("Controller log") and "create Slice" in text for text in page.each(".evidence"))
 
 
 def test_the_timeline_is_drawn_to_the_end_of_the_wait(page, report):

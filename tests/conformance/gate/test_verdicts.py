@@ -46,6 +46,11 @@ def test_a_failure_outweighs_a_gap_and_a_doubt():
     assert "a1b failed" in str(judged.objections[0])
 
 
+def test_many_tests_left_out_are_told_in_one_line():
+    judged = verdict(report(rest="not_run", a2="failed"))
+    assert judged.in_brief == ["A-2: a2 failed", "5 tests of 4 requirements did not run, such as a1"]
+
+
 def test_what_does_not_apply_is_no_pass_and_no_objection():
     judged = verdict(report(b1="not_applicable"))
     assert (judged.assessments["B-1"].result, str(judged.matrix["B"]["core"])) == ("not_applicable", "not applicable")

@@ -57,6 +57,18 @@ def test_every_file_is_well_formed_and_the_json_loses_nothing(tmp_path):
     assert read_report(tmp_path).attempts == verdict.report.attempts
 
 
+def test_the_page_draws_the_timeline_in_place_of_its_text_and_keeps_the_rest():
+    failure = Attempt(
+        outcome=Outcome.FAILED,
+        message="the diff\n\n  0.00s  first seen\n         no change for 2.00s\n\n  the cause",
+        timeline=((0, "first seen"), (2, "no change for 2.00s")),
+        sections={"Warning events": "an event"},
+    )
+    html = page.render(judge(report(a1=failure), Policy()))
+    assert re.findall(r"<pre[^>]*>\s*([^<]*)", html) == ["the diff", "the cause", "an event"]
+    assert re.findall(r"left: ([\d.]+)%", html) == ["0.00", "100.00"]
+
+
 def test_junit_is_red_exactly_where_the_gate_objects():
     made_up = report(
         levels=LEVELS | {"B-2": "core"},
