@@ -78,6 +78,6 @@ def held(handle: Handle) -> Iterator[None]:
         handle.update(lambda obj: _with_metadata(obj, finalizers=[f for f in finalizers_of(obj) if f != _HOLD]))
 
 
-def await_version(history: History, state: Matcher) -> None:
-    """Wait until some version in a history that is still being recorded has matched, however briefly."""
-    eventually(lambda: history.should_pass_through(state)).should(succeed())
+def await_versions(history: History, *states: Matcher) -> None:
+    """Wait until a history that is still being recorded has passed through these states, however briefly."""
+    eventually(lambda: history.should_pass_through(*states)).should(succeed())

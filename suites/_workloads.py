@@ -19,7 +19,8 @@ def pod_set(name: str = "main", template: Obj | None = None, *, count: int = 1, 
 
 def workload(name: str, *pod_sets: Obj, queue: str = "team", **spec: Any) -> Obj:
     """A Workload of no job. By default it asks for one CPU."""
-    spec = given(queueName=queue, podSets=list(pod_sets) or [pod_set()], **spec)
+    # Kueue writes no condition on the exact twin of a Workload that did not fit, so no two have the same pod set.
+    spec = given(queueName=queue, podSets=list(pod_sets) or [pod_set(name)], **spec)
     return manifest(KUEUE, "Workload", name, spec=spec)
 
 

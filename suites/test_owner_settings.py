@@ -108,6 +108,14 @@ def test_a_deadline_yields_to_the_setting_and_counts_only_on_the_root(kube: Kube
     expect(resolved(only_pod_of(kube, child))).to(have_settings())
 
 
+@pytest.mark.kube_requirement("OWNER-4")
+def test_a_deadline_of_zero_is_no_time_limit(kube: Kube, bridged: Obj) -> None:
+    # Such a Job would fail before it made a Pod of its own.
+    _, child = add_chain(kube, job("root", activeDeadlineSeconds=0, suspend=True), replica_set("child", bridged))
+
+    expect(resolved(only_pod_of(kube, child))).to(have_settings())
+
+
 @pytest.mark.kube_requirement("OWNER-10")
 def test_the_former_prefix_fills_what_the_current_one_leaves_unset(kube: Kube, bridged: Obj) -> None:
     former = with_settings(pod("bare", bridged), FORMER_PREFIX, account="former", partition="debug")

@@ -179,6 +179,7 @@ def test_deleting_a_class_leaves_existing_workloads_alone(kube: Kube) -> None:
 def test_a_new_value_of_a_workload_priority_class_reaches_its_workloads(kube: Kube) -> None:
     changing = kube.create(workload_priority_class(kube.namespace, 7))
     train = submit(kube, labelled(job("train"), {CLASS_LABEL: changing.name}))
+    # A controller that has judged the Workload has it in its cache when the class changes.
     eventually(train).should(have_condition("QuotaReserved", "False"))
 
     changing.patch({"value": 70})

@@ -3,7 +3,16 @@
 import pytest
 
 from kubeproof.cluster import Handle, Kube
-from kubeproof.matchers import be_invalid_error, eventually, expect, have_condition, have_field, match_object, succeed
+from kubeproof.matchers import (
+    be_forbidden_error,
+    be_invalid_error,
+    eventually,
+    expect,
+    have_condition,
+    have_field,
+    match_object,
+    succeed,
+)
 from kubeproof.suites._objects import Obj, set_condition
 from kubeproof.suites._queues import cluster_queue, local_queue, open_queue, resource_flavor, resource_group
 from kubeproof.suites._workloads import workload
@@ -22,7 +31,7 @@ def queue_to(kube: Kube, name: str | None) -> Obj:
 
 
 def assign(handle: Handle, name: str) -> Obj:
-    return handle.patch_status({"admission": {"clusterQueue": name, "podSetAssignments": [{"name": "main"}]}})
+    return handle.patch_status({"admission": {"clusterQueue": name, "podSetAssignments": [{"name": handle.name}]}})
 
 
 @pytest.mark.kube_requirement("QUEUE-1")
@@ -32,6 +41,20 @@ def test_a_queue_cannot_be_repointed(kube: Kube) -> None:
     expect(lambda: queue.patch({"spec": {"clusterQueue": "second"}})).to(
         be_invalid_error(field="spec.clusterQueue", message="field is immutable")
     )
+
+
+@pytest.mark.kube_requirement("QUEUE-1")
+def test_the_rule_stops_even_those_whom_rbac_lets_through(kube: Kube) -> None:
+    queue = kube.create(queue_to(kube, "first"))
+
+    def repoint_as(*verbs: str) -> None:
+        user = kube.acting_as(
+            rules=[{"apiGroups": ["kueue.x-k8s.io"], "resources": ["localqueues"], "verbs": list(verbs)}]
+        )
+        user.ref(queue.kind, queue.name).patch({"spec": {"clusterQueue": "second"}})
+
+    expect(lambda: repoint_as("get")).to(be_forbidden_error())
+    expect(lambda: repoint_as("get", "patch")).to(be_invalid_error(field="spec.clusterQueue"))
 
 
 @pytest.mark.kube_requirement("QUEUE-2")

@@ -3,9 +3,9 @@
 import pytest
 
 from kubeproof.cluster import Handle, Kube
-from kubeproof.matchers import consistently, eventually, expect, have_condition, have_field, record, satisfy_all
+from kubeproof.matchers import be_absent, consistently, eventually, have_condition, have_field, record, satisfy_all
 from kubeproof.suites._jobs import JobBuilder, for_each_job_kind, job_set, queued
-from kubeproof.suites._objects import Obj
+from kubeproof.suites._objects import Obj, await_versions
 from kubeproof.suites._queues import add_check, open_queue
 from kubeproof.suites._timing import BRIEFLY
 from kubeproof.suites._workloads import (
@@ -78,17 +78,16 @@ def test_with_no_checks_quota_is_enough(kube: Kube) -> None:
 @for_each_job_kind
 def test_retry_evicts_and_requeues(kube: Kube, check: str, build: JobBuilder) -> None:
     owner, train = run(kube, build("train"), check)
-    urgent = kube.create(workload("urgent", priority=1))
-    eventually(urgent).should(wait_for_quota())
+    evicted = have_condition("Evicted", reason="AdmissionCheck")
+    freed = satisfy_all(have_condition("QuotaReserved", "False"), have_field("status.admission", be_absent()))
+    requeued = satisfy_all(hold_quota(), have_check(check, "Pending"))
 
     with record(train) as history:
         set_check(train, check, "Retry")
-        eventually(urgent).should(hold_quota())
 
-    history.should_pass_through(have_condition("Evicted", reason="AdmissionCheck"))
-    expect(owner).to(be_suspended())
-    urgent.delete()
-    eventually(train).should(satisfy_all(hold_quota(), have_check(check, "Pending")))
+        await_versions(history, evicted)
+        await_versions(history, freed, requeued)
+    eventually(owner).should(be_suspended())
 
 
 @pytest.mark.kube_requirement("QUOTA-7")

@@ -7,6 +7,7 @@ from kubeproof.conformance import Controller
 from kubeproof.matchers import (
     Matcher,
     be_numerically,
+    consist_of,
     consistently,
     eventually,
     expect,
@@ -28,7 +29,7 @@ from kubeproof.suites._queues import (
     resource_group,
 )
 from kubeproof.suites._timing import BRIEFLY
-from kubeproof.suites._workloads import hold_quota, pod_set, wait_for_quota, workload
+from kubeproof.suites._workloads import hold_quota, pod_set, wait_for_quota, workload, workloads
 
 
 def be_inactive(reason: str) -> Matcher:
@@ -67,9 +68,6 @@ def test_a_cluster_queue_is_active_once_all_that_it_names_is(kube: Kube) -> None
 
     set_condition(check, "Active", "True", "Active")
     eventually(queue).should(be_active())
-
-    # The flavor and the check may be kept for as long as a queue names them.
-    queue.delete()
 
 
 @pytest.mark.kube_requirement("QUOTA-1")
@@ -148,6 +146,7 @@ def test_a_burst_of_workloads_never_exceeds_the_quota(kube: Kube) -> None:
         eventually(holders(kube), hold=BRIEFLY).should(have_len(3))
 
     history.should_never(have_len(be_numerically(">", 3)))
+    eventually(workloads(kube)).should(consist_of([hold_quota(), wait_for_quota()] * 3))
 
 
 @pytest.mark.kube_requirement("QUOTA-3")

@@ -1,12 +1,13 @@
 """QUOTA: assignments onto Nodes."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import pytest
 
 from kubeproof.cluster import Handle, Kube, Nodes
 from kubeproof.matchers import eventually, expect
-from kubeproof.suites._jobs import job_set, pod_template
+from kubeproof.suites._jobs import job_set_of, pod_template, replicated_job
 from kubeproof.suites._objects import Obj, annotated, set_condition
 from kubeproof.suites._queues import HOSTNAME, cluster_queue, local_queue, resource_flavor, resource_group, topology
 from kubeproof.suites._workloads import hold_quota, submit, wait_for_quota
@@ -32,25 +33,27 @@ def open_pool(kube: Kube, nodes: Nodes) -> None:
     kube.create(local_queue("team", name))
 
 
-def submit_pods(kube: Kube, name: str, count: int) -> Handle:
+def submit_pods(kube: Kube, name: str, *counts: int) -> Handle:
+    """Queue a JobSet with a pod set of each size. Every Pod takes one widget."""
     template = pod_template(resources={"limits": {WIDGET: "1"}})
     in_one_block = annotated(template, {"kueue.x-k8s.io/podset-required-topology": BLOCK})
-    return submit(kube, job_set(name, in_one_block, parallelism=count))
+    parts = [replicated_job(f"of-{count}", in_one_block, parallelism=count) for count in counts]
+    return submit(kube, job_set_of(name, *parts))
 
 
 def pods_by_host(reserved: Obj) -> dict[str, int]:
-    """Unpack the assignment, which may state a value once for all domains or once for each."""
-    assignment = reserved["status"]["admission"]["podSetAssignments"][0]["topologyAssignment"]
-    pods: Counter[str] = Counter()
+    assignments = reserved["status"]["admission"]["podSetAssignments"]
+    return dict(Counter(host for each in assignments for host in hosts_in(each["topologyAssignment"])))
+
+
+def hosts_in(assignment: Obj) -> Iterator[str]:
+    """The host of each Pod. An assignment may state a value once for all its domains, or once for each."""
     for part in assignment["slices"]:
         hosts, counts = part["valuesPerLevel"][assignment["levels"].index(HOSTNAME)], part["podCounts"]
-        for domain in range(part["domainCount"]):
-            each = hosts.get("individual")
-            host = (
-                each.get("prefix", "") + each["roots"][domain] + each.get("suffix", "") if each else hosts["universal"]
-            )
-            pods[host] += counts["individual"][domain] if "individual" in counts else counts["universal"]
-    return dict(pods)
+        names = hosts.get("individual") or {"roots": [hosts["universal"]] * part["domainCount"]}
+        sizes = counts.get("individual") or [counts["universal"]] * part["domainCount"]
+        for root, size in zip(names["roots"], sizes, strict=True):
+            yield from [names.get("prefix", "") + root + names.get("suffix", "")] * size
 
 
 @pytest.mark.kube_requirement("QUOTA-8")
@@ -60,7 +63,7 @@ def test_pods_are_assigned_to_ready_nodes_with_room(kube: Kube, kube_nodes: Node
     large = add_node(kube, kube_nodes, "c", widgets=2)
     open_pool(kube, kube_nodes)
 
-    reserved = eventually(submit_pods(kube, "train", 3)).should(hold_quota())
+    reserved = eventually(submit_pods(kube, "train", 2, 1)).should(hold_quota())
 
     expect(pods_by_host(reserved)).to({small: 1, large: 2})
 

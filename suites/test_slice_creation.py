@@ -55,7 +55,7 @@ from kubeproof.suites._slices import (
     tpu_template,
 )
 from kubeproof.suites._timing import BRIEFLY
-from kubeproof.suites._workloads import submit, workload
+from kubeproof.suites._workloads import adopting, pod_set_for, submit, workload, workload_of
 
 
 def have_spec(shape: str, partitions: object) -> Matcher:
@@ -128,6 +128,19 @@ def test_a_workload_gets_slices_only_with_a_job_and_quota_and_the_check(kube: Ku
     consistently(slices_of(kube, no_job), duration=BRIEFLY).should(be_empty())
     expect(slices_of(kube, no_check)).to(be_empty())
     expect(slices_of(kube, no_quota)).to(be_empty())
+
+
+@pytest.mark.kube_requirement("SLICE-2")
+def test_a_pod_set_with_no_topology_request_gets_no_slice(kube: Kube, tpus: TpuPool) -> None:
+    tpus.add_partitions()
+    wanted = adopting(queued(tpu_job("job")), "train")
+    train = kube.create(workload("train", pod_set_for(kube, wanted)))
+    eventually(train).should(have_condition("QuotaReserved"))
+    workload_of(kube, kube.create(wanted))
+
+    tpus.submit(tpu_job("sentinel")).await_slices()
+
+    consistently(slices_of(kube, train), duration=BRIEFLY).should(be_empty())
 
 
 @pytest.mark.kube_requirement("SLICE-3")

@@ -19,7 +19,7 @@ from kubeproof.matchers import (
     record,
     satisfy_all,
 )
-from kubeproof.suites._objects import await_version, set_condition, uid_of
+from kubeproof.suites._objects import await_versions, set_condition, uid_of
 from kubeproof.suites._slices import TpuPool, Training, activate, tpu_job
 from kubeproof.suites._timing import BRIEFLY, RETRIED
 from kubeproof.suites._workloads import have_check
@@ -72,8 +72,8 @@ def test_a_failed_slice_takes_the_others_with_it(tpus: TpuPool, reason: str) -> 
     with record(train.workload) as history:
         set_condition(slices[0], "Ready", "False", reason)
 
-        await_version(history, have_check(tpus.check, "Retry"))
-        await_version(history, have_condition("TPUSliceFailure", reason="RuntimeFailure"))
+        await_versions(history, have_check(tpus.check, "Retry"))
+        await_versions(history, have_condition("TPUSliceFailure", reason="RuntimeFailure"))
     eventually(train.slices).should_not(old_slices)
 
 
@@ -85,17 +85,19 @@ def test_a_deleted_slice_takes_the_others_with_it(tpus: TpuPool) -> None:
     with record(train.workload) as history:
         slices[0].delete()
 
-        await_version(history, have_check(tpus.check, "Retry"))
-        await_version(history, have_condition("TPUSliceFailure", reason="Deletion"))
+        await_versions(history, have_check(tpus.check, "Retry"))
+        await_versions(history, have_condition("TPUSliceFailure", reason="Deletion"))
     eventually(train.slices).should_not(old_slices)
 
 
 @pytest.mark.kube_requirement("SLICE-11")
 @pytest.mark.kube_needs("restart", "adjustable-activation-timeout")
-def test_a_slice_that_is_not_ready_in_time_is_replaced(tpus: TpuPool, kube_controller: Controller) -> None:
-    train = tpus.submit(tpu_job("train"))
-    first_slice = contain_any_of(train.await_slices())
+def test_only_a_slice_that_is_not_ready_in_time_is_replaced(tpus: TpuPool, kube_controller: Controller) -> None:
+    running, active_slices = start_running(tpus)
+    stuck = tpus.submit(tpu_job("stuck"))
+    kept, replaced = contain_any_of(active_slices), contain_any_of(stuck.await_slices())
 
     kube_controller.restart(env={"KUBEPROOF_ACTIVATION_TIMEOUT": "1"})
 
-    eventually(train.slices, timeout=RETRIED).should(satisfy_all(have_len(1), not_(first_slice)))
+    eventually(stuck.slices, timeout=RETRIED).should(satisfy_all(have_len(1), not_(replaced)))
+    expect(running.slices).to(satisfy_all(have_len(2), kept))
