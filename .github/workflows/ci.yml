@@ -22,7 +22,7 @@ jobs:
             options: --cluster embedded
           - name: kind
             package: .[kind]
-            options: --cluster kind --allow-unsupported priority-admission-off
+            options: --cluster kind
           - name: team-suite
             package: .
             options: --suite examples/team-suite --implementation examples/team-suite/implementation.toml
