@@ -5,8 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from kubeproof.cluster._kube import Kube
 from kubeproof.cluster._providers.folders import cache_folder
-from kubeproof.cluster._providers.programs import find_kubectl
+from kubeproof.cluster._providers.programs import fetch_kubectl
+from kubeproof.cluster._scope import Scope
+
+pytest_plugins = ["tests.project"]
 
 # pytester moves HOME, and the programs must not be fetched again for each test that uses it.
 os.environ["KUBEPROOF_CACHE_DIR"] = str(cache_folder())
@@ -24,7 +28,8 @@ def shared():
 
 @pytest.fixture(scope="session")
 def kubectl():
-    return find_kubectl()
+    """Of the pinned release, not the one on PATH: releases differ in what they read."""
+    return fetch_kubectl()
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +43,19 @@ def run_pytest():
         return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
 
     return run
+
+
+@pytest.fixture
+def another_test(kube):
+    """Start what another test would get from `kube`; give its client, and its scope to close."""
+
+    def start(name="another", access=kube._scope.access):
+        scope = Scope(access, kube._scope.admin, name)
+        scope.add_namespace(scope.prefix)
+        scopes.append(scope)
+        return Kube(scope, scope.admin, scope.prefix), scope
+
+    scopes = []
+    yield start
+    for scope in scopes:
+        scope.close(patience=0)

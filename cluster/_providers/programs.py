@@ -38,7 +38,11 @@ def find_control_plane(version: str | None) -> ControlPlanePrograms:
 
 
 def find_kubectl() -> Path:
-    return Path(shutil.which("kubectl") or _fetch("kubernetes-client", (DEFAULT_VERSION,), ("kubectl",)) / "kubectl")
+    return Path(shutil.which("kubectl") or fetch_kubectl())
+
+
+def fetch_kubectl() -> Path:
+    return _fetch("kubernetes-client", (DEFAULT_VERSION,), ("kubectl",)) / "kubectl"
 
 
 def find_kind() -> Path:
