@@ -90,6 +90,8 @@ class ControlPlane:
         self._authority.issue(folder, "server", "localhost", "127.0.0.1")
 
     def start_etcd(self) -> Process:
+        for stale_socket in self._folder.glob("localhost:*"):
+            stale_socket.unlink()
         return self._start("etcd", self._programs.etcd, *_ETCD_FLAGS, **_ETCD_SETTINGS)
 
     def start_api_server(self, port: int, flags: list[str]) -> Path:
@@ -115,8 +117,8 @@ class ControlPlane:
 
     def save_logs(self, destination: Path) -> None:
         destination.mkdir(parents=True, exist_ok=True)
-        for log in self._folder.glob("*.log"):
-            shutil.copy(log, destination)
+        for process in list(self._processes.values()):
+            shutil.copy(process.log, destination)
 
     def stop(self) -> None:
         # The data is thrown away, so there is nothing for a graceful end to save.

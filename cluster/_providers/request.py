@@ -1,5 +1,6 @@
 """What a run asks of its cluster, and what a provider hands back."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,6 +35,18 @@ class Running:
     # Says so if a program of the cluster has died.
     trouble: Callable[[], str | None] = lambda: None
     save_logs: Callable[[Path], None] = lambda _: None
+
+
+def check_version(version: str) -> str:
+    if not re.fullmatch(r"v?\d+\.\d+(\.\d+)?", version):
+        raise ValueError(f"{version!r} is no Kubernetes release; give one such as 1.33 or 1.33.4")
+    return version.removeprefix("v")
+
+
+def check_flag(flag: str) -> str:
+    if not flag.startswith("--"):
+        raise ValueError(f"{flag!r} is no flag; write it as --kube-apiserver-flag=--name=value")
+    return flag
 
 
 def merged_flags(*flags: str) -> list[str]:

@@ -99,7 +99,7 @@ def _uses_a_cluster(item: pytest.Item) -> bool:
 
 
 def _trouble(item: pytest.Item) -> str | None:
-    return item.stash[SCENE].site.trouble() if SCENE in item.stash else None
+    return item.stash[SCENE].trouble() if SCENE in item.stash else None
 
 
 def _configure_matchers(item: pytest.Item, stack: ExitStack) -> None:

@@ -38,7 +38,7 @@ def skip_if_unsupported(item: pytest.Item, run: "Run") -> None:
     needs, obstacles = needs_of(item), _obstacles(run)
     for need in needs - obstacles.keys():
         # A misspelt need would skip the test for ever.
-        if hint := did_you_mean(need, obstacles, cutoff=0.85):
+        if hint := did_you_mean(need, obstacles, cutoff=0.8):
             pytest.fail(f"kube_needs: there is no capability {need!r}.{hint}", pytrace=False)
         obstacles[need] = f"{run.implementation.path.name} does not list it under capabilities"
     if PRIORITY_OFF in needs and run.options.cluster == "existing" and run.site(True).access().priority_admission:

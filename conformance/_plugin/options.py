@@ -1,11 +1,12 @@
 """The options, their ini keys, and the markers."""
 
 import math
-import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pytest
+
+from kubeproof.cluster._providers.request import check_flag, check_version
 
 _CLUSTERS = ("embedded", "kind", "existing")
 
@@ -84,18 +85,6 @@ def options_of(config: pytest.Config) -> Options:
     if _PARSED not in config.stash:
         config.stash[_PARSED] = _parse(config)
     return config.stash[_PARSED]
-
-
-def check_version(version: str) -> str:
-    if not re.fullmatch(r"v?\d+\.\d+(\.\d+)?", version):
-        raise ValueError(f"{version!r} is no Kubernetes release; give one such as 1.33 or 1.33.4")
-    return version.removeprefix("v")
-
-
-def check_flag(flag: str) -> str:
-    if not flag.startswith("--"):
-        raise ValueError(f"{flag!r} is no flag; write it as --kube-apiserver-flag=--name=value")
-    return flag
 
 
 def _parse(config: pytest.Config) -> Options:

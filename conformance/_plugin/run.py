@@ -112,7 +112,7 @@ class Run:
             try:
                 self.remarks += site.close(patience=self.patience)
             except REQUEST_ERRORS as error:
-                self.remarks.append(f"clean-up failed ({error}). Finish it with: kubeproof sweep --run {access.run_id}")
+                self.remarks.append(f"clean-up of run {access.run_id} failed ({error}); see `kubeproof sweep --help`")
 
     def _log_folder(self, access: Access) -> Path | None:
         # kind's logs go with its containers, so they are saved even unasked.

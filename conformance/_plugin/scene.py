@@ -8,6 +8,7 @@ from functools import cache
 import pytest
 
 from kubeproof._formats.objects import dig
+from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._kube import Kube
 from kubeproof.cluster._ledger import CleanupWarning
 from kubeproof.cluster._manifests import load_manifests
@@ -50,6 +51,11 @@ class Scene:
 
     def controller_log(self) -> str:
         return self._controller.log() if self._controller else ""
+
+    def trouble(self) -> str | None:
+        # A shared site is in another process, which has not seen this test's Secrets.
+        trouble = self.site.trouble()
+        return trouble and redact_text(trouble)
 
     def clean_up(self) -> None:
         with ExitStack() as stack:

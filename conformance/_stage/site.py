@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._access import Access
 from kubeproof.cluster._crds import instances_of, is_crd
 from kubeproof.cluster._errors import ClusterError
@@ -79,6 +80,8 @@ class Site:
 
     def save_logs(self, destination: Path) -> None:
         self._cluster.running.save_logs(destination)
+        for log in filter(Path.is_file, destination.rglob("*")):
+            log.write_text(redact_text(log.read_text("utf-8", errors="replace")), "utf-8")
 
     def close(self, *, patience: float) -> list[str]:
         """End all. A cluster that lives on is cleaned first. Returns a sentence for each thing that was in the way."""

@@ -1,0 +1,94 @@
+"""`kubeproof up`, `down` and `sweep`: clusters that outlive a run."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections import Counter
+
+from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._providers.request import Setup, check_flag, check_version
+from kubeproof.conformance._cli.errors import CommandError, refusing
+from kubeproof.conformance._report.text import printable
+
+_FINALIZER_PATIENCE = 10.0
+
+
+def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    up = subparsers.add_parser(
+        "up",
+        help="start an embedded cluster and leave it running",
+        description="Start the kept cluster, unless it is running as asked, and print the path of its kubeconfig. "
+        "`pytest --kube-keep` uses it.",
+    )
+    up.add_argument("--kube-version", metavar="X.Y[.Z]", help="the Kubernetes release")
+    up.add_argument(
+        "--kube-apiserver-flag",
+        action="append",
+        default=[],
+        metavar="FLAG",
+        help="a further API server flag, as in --kube-apiserver-flag=--v=4; repeatable",
+    )
+    up.set_defaults(handler=_up)
+
+    down = subparsers.add_parser(
+        "down", help="end the kept cluster", description="End the kept cluster, and remove its data."
+    )
+    down.set_defaults(handler=_down)
+
+    sweep = subparsers.add_parser(
+        "sweep",
+        help="remove what killed runs left on an existing cluster",
+        description="List the runs that have objects on a cluster. With --run or --all, delete those objects.",
+    )
+    sweep.add_argument("--kube-context", "--context", required=True, metavar="NAME", help="the cluster's context")
+    which = sweep.add_mutually_exclusive_group()
+    which.add_argument("--run", action="append", default=[], metavar="ID", help="delete this run's objects; repeatable")
+    which.add_argument("--all", action="store_true", help="delete those of every run, even one that is still going")
+    sweep.set_defaults(handler=_sweep)
+
+
+def _up(arguments: argparse.Namespace) -> int:
+    from kubeproof.cluster._providers.kept import Kept
+
+    with refusing(ClusterError, ValueError):
+        version = arguments.kube_version and check_version(arguments.kube_version)
+        setup = Setup(version=version, api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)))
+        with Kept().borrowed(setup) as cluster:
+            print(cluster.kubeconfig)
+    print(f"For kubectl: export KUBECONFIG={cluster.kubeconfig}\nEnd it with: kubeproof down", file=sys.stderr)
+    return 0
+
+
+def _down(_: argparse.Namespace) -> int:
+    from kubeproof.cluster._providers.kept import Kept
+
+    with refusing(ClusterError):
+        print("The kept cluster has ended." if Kept().end() else "No kept cluster was running.")
+    return 0
+
+
+def _sweep(arguments: argparse.Namespace) -> int:
+    from kubeproof.cluster._client import REQUEST_ERRORS
+    from kubeproof.cluster._providers.provide import provide
+    from kubeproof.cluster._sweep import objects_by_run, sweep
+
+    setup = Setup(provider="existing", context=arguments.kube_context)
+    with refusing(ClusterError, ValueError, *REQUEST_ERRORS), provide(setup) as cluster:
+        runs = objects_by_run(cluster.admin)
+        if unknown := [run for run in arguments.run if run not in runs]:
+            raise CommandError(f"nothing here is from the run {unknown[0]}; leave out --run to list the runs")
+        chosen = list(runs) if arguments.all else arguments.run
+        for run in chosen or runs:
+            kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(obj["kind"] for obj in runs[run]).items())
+            since = min(obj["metadata"]["creationTimestamp"] for obj in runs[run])
+            print(printable(f"run {run}, since {since}: {kinds}"))
+        for run in chosen:
+            for problem in sweep(cluster.admin, run, patience=_FINALIZER_PATIENCE):
+                print(printable(problem))
+        left = objects_by_run(cluster.admin).keys() & set(chosen) if chosen else set()
+    if not chosen:
+        print("Nothing was deleted. Choose with --run ID or --all." if runs else "No run has left anything here.")
+    else:
+        print(f"Something is left of: {', '.join(sorted(left))}" if left else "All of it is deleted.")
+    return 1 if left else 0

@@ -1,0 +1,85 @@
+"""Faults that a real server cannot be made to show."""
+
+import socketserver
+import threading
+
+import pytest
+
+from kubeproof.cluster._client import Api, ApiError, Unreachable
+from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
+
+
+@pytest.fixture
+def server_that_says(tmp_path):
+    """A server that answers each request with some bytes, then repeats `drip` or stays silent."""
+    done, requests, servers = threading.Event(), [], []
+
+    def start(reply, drip=b""):
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                requests.append(self.request.recv(1 << 16))
+                self.request.sendall(reply)
+                while not done.wait(0.02) and self.request.send(drip) == len(drip):
+                    pass
+
+        server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        server.handle_error = lambda *_: None
+        servers.append(server)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        cluster = {"server": f"http://127.0.0.1:{server.server_address[1]}"}
+        return Api(write_kubeconfig(tmp_path / "kubeconfig", cluster=cluster, user={})).transport, requests
+
+    yield start
+    done.set()
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.mark.parametrize(
+    ("reply", "drip"),
+    [(b"", b""), *((b"HTTP/1.1 200 OK\r\nContent-Length: 999999\r\n\r\n", drip) for drip in (b"", b"x"))],
+    ids=["silent", "headers alone", "trickling"],
+)
+def test_every_request_has_a_deadline(server_that_says, reply, drip):
+    transport, _ = server_that_says(reply, drip)
+    with pytest.raises(Unreachable, match=r"GET /api got no answer \(deadline 0.2s\)"):
+        transport.send("GET", "/api", timeout=0.2)
+
+
+def test_a_silent_stream_can_be_interrupted(server_that_says):
+    transport, _ = server_that_says(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+    stream = transport.stream("/api", {}, silence=3600)
+    threading.Timer(0.05, stream.interrupt).start()
+    with pytest.raises(Unreachable):
+        list(stream.lines())
+
+
+@pytest.mark.parametrize(
+    ("body", "text"), [(b"slow down\n", "slow down"), (b"", ""), (b"\xff!", "\ufffd!"), (b"[]", "[]")]
+)
+def test_any_error_body_gives_one_error_and_no_hidden_retry(server_that_says, body, text):
+    transport, requests = server_that_says(
+        b"HTTP/1.1 429 Busy\r\nRetry-After: 1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)
+    )
+    with pytest.raises(ApiError) as refusal:
+        transport.send("GET", "/api")
+    assert (refusal.value.status, refusal.value.message, len(requests)) == (429, text, 1)
+
+
+def test_a_rotated_token_file_is_read_again(kube, tmp_path):
+    cluster, user = read_current(kube.acting_as(rules=[]).kubeconfig)
+    token = tmp_path / "token"
+    token.write_text("no-longer-valid")
+    api = Api(write_kubeconfig(tmp_path / "kubeconfig", cluster=cluster, user={"tokenFile": str(token)}))
+    with pytest.raises(ApiError, match="Unauthorized"):
+        api.transport.send("GET", "/api")
+
+    token.write_text(user["token"])
+
+    assert api.transport.send("GET", "/api")[0] == 200
+
+
+def test_loopback_is_not_reached_through_a_proxy(kube, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
+    assert Api(kube.kubeconfig).transport.send("GET", "/api")[0] == 200

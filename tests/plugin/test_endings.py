@@ -1,0 +1,66 @@
+import os
+import signal
+
+import pytest
+
+from kubeproof.cluster._providers.folders import run_folder
+from kubeproof.matchers import be_empty, be_true, eventually
+
+pytestmark = pytest.mark.slow
+
+CONTROLLER_WITH_A_CHILD = "import subprocess; subprocess.run(['sleep', '3600'])"
+WAITING_TEST = """
+    import pathlib, threading
+
+    def test_waits(kube):
+        pathlib.Path("waiting").touch()
+        threading.Event().wait()
+"""
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
+def test_no_process_survives_and_the_data_goes_then_or_with_the_next_run(project, ending, monkeypatch):
+    project.implement(CONTROLLER_WITH_A_CHILD)
+    project.write("test_waiting.py", WAITING_TEST)
+    with project.start() as pytest_process:
+        eventually((project.folder / "waiting").exists, timeout=120).should(be_true())
+        eventually(lambda: {"etcd", "kube-apiserver", "sleep"} - {each.name() for each in project.processes()}).should(
+            be_empty()
+        )
+        # Ctrl-C goes to the whole foreground group; the others go to pytest alone.
+        (os.killpg if ending == signal.SIGINT else os.kill)(pytest_process.pid, ending)
+        pytest_process.communicate()
+
+    if ending == signal.SIGKILL:
+        eventually(project.processes).should(be_empty())
+        assert project.data()
+        monkeypatch.setenv("KUBEPROOF_STATE_DIR", str(project.state))
+        with run_folder():
+            pass
+    assert (project.processes(), project.data()) == ([], [])
+
+
+def test_ctrl_c_during_the_start_leaves_nothing(project):
+    project.write("test_waiting.py", WAITING_TEST)
+    with project.start() as pytest_process:
+        eventually(lambda: any(each.name() == "kube-apiserver" for each in project.processes()), timeout=60).should(
+            be_true()
+        )
+        os.killpg(pytest_process.pid, signal.SIGINT)
+        pytest_process.communicate()
+    assert (project.processes(), project.data()) == ([], [])
+
+
+def test_a_live_runs_data_is_not_taken_for_abandoned(project, monkeypatch):
+    monkeypatch.setenv("KUBEPROOF_STATE_DIR", str(project.state))
+    with run_folder() as first, run_folder() as second:
+        assert sorted(project.data()) == sorted([first.name, second.name])
+
+
+def test_eight_runs_start_at_once(project):
+    project.write("test_one.py", "def test_one(kube): print('server:', kube.api_client.configuration.host)")
+    runs = [project.start("-s") for _ in range(8)]
+    outputs = [run.communicate()[0] for run in runs]
+    assert [run.returncode for run in runs] == [0] * 8, outputs
+    assert len({output.split("server: ")[1].split()[0] for output in outputs}) == 8
+    assert (project.processes(), project.data()) == ([], [])

@@ -1,0 +1,136 @@
+import pytest
+
+HEAVY = ("kubernetes", "hamcrest", "rich", "yaml", "jinja2", "cryptography", "aiohttp", "tenacity", "urllib3")
+
+
+def run(pytester, *args):
+    return pytester.runpytest_inprocess("-p", "no:cacheprovider", *args)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--kube-cluster=minikube"], "must be one of embedded, kind, existing"),
+        (["--kube-cluster=existing"], "the current context is never assumed"),
+        (["--kube-context=prod"], "--kube-context needs --kube-cluster=existing"),
+        (["--kube-cluster=kind", "--kube-keep"], "--kube-keep needs --kube-cluster=embedded"),
+        (["--kube-version=latest"], "is no Kubernetes release"),
+        (["--kube-timeout-scale=0"], "must be a number above 0"),
+        (["--kube-timeout-scale=nan"], "must be a number above 0"),
+        (["--kube-apiserver-flag=v=4"], "is no flag"),
+        (["--kube-implementation=absent.toml"], "absent.toml: No such file"),
+    ],
+)
+def test_a_bad_option_stops_the_run_and_names_the_fix(pytester, args, message):
+    result = run(pytester, *args)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert message in result.stderr.str()
+
+
+def test_an_ini_key_is_relative_to_its_file_and_yields_to_the_option(pytester, monkeypatch):
+    from kubeproof.conformance._plugin.options import options_of
+
+    pytester.makeini("[pytest]\nkube_artifacts = saved\nkube_timeout_scale = 2\nkube_context = for-later")
+    monkeypatch.chdir(pytester.mkdir("below"))
+    options = options_of(pytester.parseconfig("--kube-timeout-scale=3"))
+    assert (options.artifacts, options.timeout_scale, options.cluster) == (pytester.path / "saved", 3, "embedded")
+
+
+def test_a_run_that_never_uses_kubeproof_imports_nothing_heavy(project):
+    project.write("test_plain.py", f"import sys\ndef test_plain(): assert not sys.modules.keys() & set({HEAVY})")
+    project.run("--disable-plugin-autoload", "-p", "kubeproof")
+    assert not project.state.exists()
+
+
+def test_the_time_scale_reaches_the_waits(pytester):
+    pytester.makepyfile("""
+        from kubeproof.matchers import eventually
+        def test_never(): eventually(lambda: 1, timeout=10).should(2)
+    """)
+    run(pytester, "--kube-timeout-scale=0.01").stdout.fnmatch_lines(["*within 0.1s*"])
+
+
+def test_a_wait_that_is_never_finished_fails_its_test_and_names_the_line(pytester):
+    pytester.makepyfile(
+        test_unfinished="""
+        import pytest
+        from kubeproof.matchers import eventually
+
+        @pytest.fixture
+        def wait():
+            return eventually(lambda: 1)
+
+        def test_forgets():
+            eventually(lambda: 1)
+
+        def test_finishes(wait):
+            wait.should(1)
+
+        def test_forgets_the_fixtures(wait):
+            pass
+        """
+    )
+    result = run(pytester)
+    result.assert_outcomes(passed=2, failed=1, errors=1)
+    result.stdout.fnmatch_lines(["*test_unfinished.py:6*", "*test_unfinished.py:9*"])
+
+
+def test_what_the_run_cannot_support_skips_with_the_reason_and_starts_no_cluster(project):
+    project.write(
+        "mine.toml",
+        'name = "mine"\nversion = "1"\nalready_running = true\ncapabilities = ["gpus"]\n'
+        '[unsupported]\nwebhooks = "it has none"',
+    )
+    project.write(
+        "test_needs.py",
+        """
+        import pytest
+
+        @pytest.mark.parametrize("need", [
+            pytest.param(need, marks=pytest.mark.kube_needs(need)) for need in ["restart", "webhooks", "tpus"]
+        ])
+        def test_needs(kube, need): pass
+
+        @pytest.mark.kube_exclusive
+        def test_exclusive(kube): pass
+
+        def test_nodes(kube_nodes): pass
+
+        @pytest.mark.kube_needs("gpus")
+        @pytest.mark.kube_needs("restart", if_possible=True)
+        def test_supported(): pass
+
+        @pytest.mark.kube_needs("restrat")
+        def test_misspelt(): pass
+        """,
+    )
+    output = project.run("--kube-implementation=mine.toml", "--kube-cluster=existing", "--kube-context=x", status=1)
+    for expected in (
+        "unsupported: restart: the controller is not started by kubeproof",
+        "unsupported: webhooks: it has none",
+        "unsupported: tpus: mine.toml does not list it",
+        "unsupported: disruptive: it affects the whole cluster; give --kube-disruptive",
+        "unsupported: simulated-nodes",
+        "no capability 'restrat'. Did you mean restart?",
+        "1 passed, 5 skipped, 1 error",
+    ):
+        assert expected in output
+
+
+@pytest.mark.parametrize(
+    ("conftest", "message"),
+    [
+        ("import os; os.environ['PATH'] = ''", "--kube-cluster=kind needs Docker"),
+        ("import sys; sys.modules['pytest_kind'] = None", "kubeproof[kind]"),
+    ],
+    ids=["no Docker", "no extra"],
+)
+def test_kind_without_what_it_needs_says_so_in_one_line(project, conftest, message):
+    # The README's test command installs no extra, so a stand-in gets the first case past the import.
+    project.write(
+        "conftest.py",
+        f"import sys, types\nsys.modules['pytest_kind'] = types.SimpleNamespace(KindCluster=None)\n{conftest}",
+    )
+    project.write("test_one.py", "def test_one(kube): pass")
+    output = project.run("--kube-cluster=kind", status=1)
+    assert message in output.split(" ERROR at setup of test_one ")[1].splitlines()[1]

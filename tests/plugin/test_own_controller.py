@@ -1,0 +1,118 @@
+import base64
+
+import pytest
+
+from tests.plugin import webhook_project
+
+SECRET = "correct-horse-battery"
+
+FAILING_TESTS = """
+    import os
+    from kubeproof.matchers import *
+    from tests.objects import config_map
+
+    SECRET = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "key"}, "stringData": {"k": os.environ["KEY"]}}
+
+    def test_dies_during_a_wait(kube):
+        kube.create(config_map("poison"))
+        eventually(kube.ref("ConfigMap", "never"), timeout=3600).should(have_field("kind", "ConfigMap"))
+
+    def test_dies_unnoticed(kube, kube_controller):
+        kube.create(config_map("poison"))
+        while kube_controller.running:
+            pass
+
+    def test_is_back_for_the_next_test(kube):
+        expect(kube.create(config_map())).to(have_annotation("stamped", "yes"))
+
+    def test_stopping_it_is_no_death(kube, kube_controller):
+        kube_controller.kill()
+        consistently(kube.create(config_map()), duration=0.2).should_not(have_annotation("stamped"))
+        kube_controller.start()
+        expect(kube.create(config_map("later"))).to(have_annotation("stamped", "yes"))
+        kube_controller.stop()
+
+    def test_fails_with_evidence(kube):
+        kube.create(SECRET)
+        about = {"kind": "Secret", "namespace": kube.namespace, "name": "key"}
+        for name, kind in [("odd", "Warning"), ("fine", "Normal")]:
+            event = {"type": kind, "reason": "Noticed", "message": f"it is {name}", "involvedObject": about}
+            kube.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, **event})
+        kube.create(SECRET)
+
+    def test_leaves_a_finalizer(kube):
+        kube.create(config_map(finalizers=["example.test/hold"]))
+"""
+
+
+def test_a_users_controller_from_start_to_failure(project):
+    """One run serves all of these, as each would otherwise start a cluster."""
+    webhook_project.set_up(project)
+    project.write("test_failing.py", FAILING_TESTS)
+    project.env["KEY"] = SECRET
+
+    output = project.run("--kube-artifacts=saved", "--kube-timeout-scale=0.2", status=1)
+
+    assert "3 failed, 6 passed" in output
+    sections = {part.split(" ")[0]: part for part in output.split("_ test_")[1:]}
+    for name in ("dies_during_a_wait", "dies_unnoticed"):
+        assert "The controller mine exited with status 7" in sections[name]
+        assert "cannot go on: poisoned" in sections[name]
+
+    evidence = sections["fails_with_evidence"]
+    assert "/key: Noticed: it is odd" in evidence.split("Warning events")[1].split("Controller log")[0]
+    assert "stamping key" in evidence.split("Controller log")[1]
+    assert "poisoned" not in evidence.split("Saved objects")[0]
+    assert "kubeproof/cluster" not in evidence
+    assert "held by the finalizer example.test/hold after 2s; kubeproof removed it" in output
+
+    saved = "".join(path.read_text() for path in (project.folder / "saved").rglob("*") if path.is_file())
+    assert "kind: Secret" in saved
+    for spelling in (SECRET, base64.b64encode(SECRET.encode()).decode()):
+        assert spelling not in output + saved
+    assert (project.processes(), project.data()) == ([], [])
+
+
+@pytest.mark.slow
+def test_a_controller_that_cannot_start_fails_each_test_with_its_log(guest):
+    guest.implement("raise SystemExit('no licence key')", ready_url="http://127.0.0.1:${KUBEPROOF_HEALTH_PORT}/")
+    guest.write("test_two.py", "def test_one(kube): pass\ndef test_two(kube): pass")
+    output = guest.run(status=1)
+    assert output.count("The controller mine exited with status 1. The end of its log:\n\n  no licence key") == 2
+
+
+@pytest.mark.slow
+def test_the_reference_controller_and_the_priority_switch_come_only_when_asked_for(project):
+    project.write(
+        "test_default.py",
+        """
+        import pytest
+        from kubeproof.matchers import *
+        from tests.objects import pod
+
+        def test_plain(kube):
+            expect(kube.all("CustomResourceDefinition")).to(be_empty())
+
+        @pytest.mark.kube_needs("priority-admission-off")
+        def test_priority_off(kube):
+            expect(lambda: kube.dry_run(pod(priorityClassName="absent"))).to(succeed())
+
+        def test_priority_on(kube):
+            expect(lambda: kube.dry_run(pod(priorityClassName="absent"))).to(be_forbidden_error())
+
+        def test_a_kind_of_the_reference(kube):
+            queue = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue", "metadata": {"name": "a"}}
+            queue["spec"] = {"clusterQueue": "absent"}
+            eventually(kube.create(queue)).should(have_condition("Active", "False"))
+        """,
+    )
+    assert "4 passed" in project.run()
+
+
+def test_a_kustomization_is_built(tmp_path):
+    from kubeproof.conformance._stage.installation import read_manifests
+
+    (tmp_path / "bases").mkdir()
+    (tmp_path / "bases/one.yaml").write_text("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one}")
+    (tmp_path / "kustomization.yaml").write_text("namePrefix: my-\nresources: [bases/one.yaml]")
+    assert [obj["metadata"]["name"] for obj in read_manifests([tmp_path])] == ["my-one"]
