@@ -207,7 +207,8 @@ mutant(
     (
         "    return next(filter(_is_supported, reversed(chain)), chain[-1])",
         "    root = next(filter(_is_supported, reversed(chain)), chain[-1])\n"
-        '    return root | {"metadata": root["metadata"] | {"annotations": annotations_of(pod) | annotations_of(root)}}',
+        '    root["metadata"]["annotations"] = annotations_of(pod) | annotations_of(root)\n'
+        "    return root",
     ),
 )
 mutant(
