@@ -62,7 +62,7 @@ def have_each(expected: object) -> Matcher:
         items = items_of("have_each", value)
         return _over(judge_each(matcher, items), decisive=False) if items else because(None, lambda: _EMPTY)
 
-    return of_values(lambda: f"have each element {matcher}", test)
+    return of_values(lambda: f"all {matcher}", test)
 
 
 def _over(verdicts: list[Verdict], *, decisive: bool) -> Verdict:

@@ -58,9 +58,9 @@ def _members(items: list[Any], paths: Sequence[Path]) -> list[str]:
 
 
 def _yaml(value: Any, paths: Sequence[Path]) -> list[str]:
-    whole = redact(_printable(value))
+    whole = _printable(value)
     shown = whole if _size(whole) <= limit(_WHOLE) else _pruned(whole, [path for path in paths if path])
-    lines = [cut(line, 160) for line in to_yaml(shown).splitlines()]
+    lines = [cut(line, 160) for line in to_yaml(redact(shown)).splitlines()]
     is_cut = shown != whole or len(lines) > limit(_LINES)
     return lines[: limit(_LINES)] + ["# cut; -vv shows all"] * is_cut
 
@@ -103,7 +103,7 @@ def _pruned(value: Any, paths: Sequence[Path]) -> Any:
 
 def _glimpse(value: Any) -> Any:
     if isinstance(value, str):
-        return cut(value.replace("\n", " "), 60)
+        return cut(redact(value).replace("\n", " "), 60)
     return value if _size(value) <= _SIBLINGS else "..."
 
 

@@ -26,9 +26,14 @@ _SECRET_FIELD = re.compile(r"\b(?:data|stringData)\b")
 
 def denial(phrase: str) -> str:
     """What a subject did, that should have done `phrase`."""
-    if phrase.startswith("not "):
-        return f"was expected not to {phrase.removeprefix('not ')}"
-    return f"was not {phrase.removeprefix('be ')}" if phrase.startswith("be ") else f"did not {phrase}"
+    for start, denied in (
+        ("not ", "was expected not to "),
+        ("be ", "was not "),
+        ("all be ", "had members that were not "),
+    ):
+        if phrase.startswith(start):
+            return denied + phrase.removeprefix(start)
+    return f"did not {phrase}"
 
 
 def failure(

@@ -37,7 +37,7 @@ def be_absent() -> Matcher:
         if isinstance(seen, Returned | Raised):
             raise MatcherMisuse("be_absent is for a field. For a whole object, use be_not_found_error().")
         if isinstance(seen, Absent):
-            return because(True, seen.__str__)
+            return because(None if seen.lookalike() else True, seen.__str__)
         return because(seen is None, lambda: f"found {show(seen)}")
 
     return Matcher("be absent", judge_field)

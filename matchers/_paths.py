@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from kubeproof._formats.names import did_you_mean
@@ -15,7 +16,7 @@ from ._verdict import MatcherMisuse, Path, Select, Step
 __tracebackhide__ = True
 
 _STEP = re.compile(
-    r"""(?:^|\.)(?P<name>[^.\[\]\s]+)
+    r"""(?:^|\.)(?P<name>[^.\[\]{}$*\s]+)
       | \[(?: (?P<index>-?[0-9]+)
             | (?P<quoted>"(?:[^"\\]|\\.)*"|'[^']*')
             | (?P<key>[\w./-]+)=(?P<value>"(?:[^"\\]|\\.)*"|'[^']*'|[^\]="'][^\]]*)
@@ -32,8 +33,18 @@ class Absent:
 
     parent: Any
     step: Step
+    below: Path = ()
+
+    def lookalike(self) -> str | None:
+        """A key that was surely meant: one in another letter case, or one whose dots were taken for steps."""
+        if not (isinstance(self.step, str) and isinstance(self.parent, Mapping)):
+            return None
+        meant = {_folded(name) for name in accumulate(map(str, (self.step, *self.below)), "{}.{}".format)}
+        return next((str(key) for key in self.parent if _folded(str(key)) in meant), None)
 
     def __str__(self) -> str:
+        if key := self.lookalike():
+            return f"is absent, but {format_path((key,))} is there. Write that."
         if self.parent is None:
             return "is absent: its parent is null."
         if isinstance(self.step, int) and not isinstance(self.parent, Mapping):
@@ -102,7 +113,7 @@ def follow(value: Any, path: Path) -> tuple[Any, Path]:
     for depth, step in enumerate(path):
         value = _take(plain(value), step, path, depth)
         if isinstance(value, Absent):
-            return value, path[: depth + 1]
+            return Absent(value.parent, step, path[depth + 1 :]), path[: depth + 1]
     return value, path
 
 
@@ -120,9 +131,14 @@ def _take(parent: Any, step: Step, path: Path, depth: int) -> Any:
         return parent[step] if -len(parent) <= step < len(parent) else Absent(parent, step)
     elif isinstance(step, str) and _has_attributes(parent):
         return getattr(parent, step, Absent(parent, step))
+    fix = (
+        "Pick an item with [0] or [name=...], or use have_each."
+        if isinstance(parent, list)
+        else "A key with dots goes in brackets."
+    )
     raise MatcherMisuse(
         f"Cannot follow {format_path(path)}: {format_path(path[:depth]) or 'the value'} is a {type(parent).__name__}."
-        + (" Pick an item with [0] or [name=...], or use have_each or contain_element." * isinstance(parent, list))
+        f" {fix}"
     )
 
 
@@ -141,6 +157,10 @@ def _select(items: Sequence[Any], step: Select, path: Path) -> Any:
 def is_selected(item: object, step: Select) -> bool:
     item = plain(item)
     return isinstance(item, Mapping) and step.key in item and _spelled(item[step.key]) == step.value
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("_", "")
 
 
 def _spelled(value: object) -> str:

@@ -87,7 +87,7 @@ class History(Assertion):
         for at, seen in versions:
             if not (verdict := judge_subject(matcher, seen)).holds:
                 when = f"at {max(at - self._timeline.start, 0):.2f}s"
-                self._fail(f"{denial(str(matcher))} in every version: that failed {when}", verdict, seen)
+                self._fail(f"{denial(str(matcher))} in every version: it failed {when}", verdict, seen)
 
     def _fail_to_reach(self, matchers: list[Matcher], position: int) -> NoReturn:
         last = self._versions[-1][1]

@@ -47,6 +47,8 @@ class Change(Protocol):
 
 
 class Watch(Protocol):
+    """A selection's watch may also have `passed_over()`: the names of the objects that its filter turned down."""
+
     @property
     def gap(self) -> str | None:
         """Why versions may have been missed, if any may."""
@@ -193,4 +195,6 @@ def name_of(subject: object) -> str:
         name = getattr(subject, "__name__", "<lambda>")
         return "The function" if name == "<lambda>" else f"{name}()"
     value = plain(subject)
-    return title_of(value) if is_object(value) else "The error" if isinstance(value, BaseException) else "The value"
+    if isinstance(value, list | BaseException):
+        return "The list" if isinstance(value, list) else "The error"
+    return title_of(value) if is_object(value) else "The value"

@@ -45,6 +45,7 @@ class Trial:
         self.reached = False
         self.deadline = self.timeline.start + ((plan.hold or 0) if plan.timeout is None else plan.timeout)
         self.pause = plan.interval
+        self.context: Callable[[], list[Finding]] = list
         self._name = name
         self._matcher = matcher
         self._description = description
@@ -79,7 +80,7 @@ class Trial:
                 self.reached = True
                 self.restart_hold()
         elif self.is_holding:
-            self.fail(f": that failed at {time.monotonic() - self.timeline.start:.2f}s", self._verdict)
+            self.fail(f": it failed at {time.monotonic() - self.timeline.start:.2f}s", self._verdict)
         elif self.plan.unless is not None and (terminal := judge(self.plan.unless, self._seen)).holds:
             self.fail(f", and never will: it came to {self.plan.unless}", terminal.adding(self._verdict.explain))
 
@@ -107,9 +108,11 @@ class Trial:
         return result_of(self._seen)
 
     def fail(self, ending: str, verdict: Verdict) -> NoReturn:
-        span = f" for {self.plan.hold:g}s on end" if self.is_holding else ""
+        span = f" for the whole {self.plan.hold:g}s" if self.is_holding else ""
         raise self._failure(lambda: f"{self._name} {denial(str(self._matcher))}{span}{ending}.", verdict) from None
 
     def _failure(self, headline: Callable[[], str], verdict: Verdict) -> AssertionError:
         self.timeline.stop()
-        return failure(headline, verdict, self._seen, description=self._description, timeline=self.timeline)
+        return failure(
+            headline, verdict.adding(self.context), self._seen, description=self._description, timeline=self.timeline
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 __tracebackhide__ = True
@@ -46,7 +47,7 @@ class Verdict:
         return self if self.holds is None else Verdict(not self.holds, self.explain)
 
     def adding(self, more: Callable[[], Iterable[Finding]]) -> "Verdict":
-        return Verdict(self.holds, lambda: [*self.explain(), *more()])
+        return Verdict(self.holds, lambda: chain(self.explain(), more()))
 
 
 def because(holds: bool | None, reason: Callable[[], str]) -> Verdict:

@@ -8,12 +8,16 @@ from typing import Any
 
 from ._members import Members, Memo
 from ._settings import settings
+from ._show import count, listing
 from ._subjects import Change, Returned, Watch, Watchable, call
 from ._trial import TICK, Trial, patience
+from ._verdict import Finding
 
 __tracebackhide__ = True
 
 _LAST_LOOK = 0.5
+# Fresh looks at a large selection must leave most of the time to its changes.
+_REST_PER_LOOK = 20
 
 
 def watch(trial: Trial, subject: Watchable) -> Any:
@@ -45,6 +49,7 @@ class _Watcher:
         self._trial = trial
         self._stream = stream
         self._memo: Memo = {}
+        trial.context = self._passed_over
 
     def start(self) -> None:
         self._trial.check_abort()
@@ -66,6 +71,10 @@ class _Watcher:
             self._judge(change)
             self._trial.check_gap(self._stream.gap)
 
+    def _passed_over(self) -> list[Finding]:
+        names: list[str] = getattr(self._stream, "passed_over", list)()
+        return [Finding(f"where= turned down {count(len(names), 'object')}: {listing(names)}")] if names else []
+
     def _versions(self, catching_up: float) -> Iterator[Change | None]:
         """Each change up to the deadline and the server's present, with a None whenever a fresh look is due."""
         trial = self._trial
@@ -74,10 +83,12 @@ class _Watcher:
             trial.check_abort()
             if change := self._stream.advance(max(min(trial.remaining, due - time.monotonic(), TICK), 0)):
                 yield change
-            if time.monotonic() >= due:
+            if (began := time.monotonic()) >= due:
                 yield None
-                due = time.monotonic() + trial.pause
-        yield from self._stream.catch_up(catching_up)
+                due = time.monotonic() + max(trial.pause, (time.monotonic() - began) * _REST_PER_LOOK)
+        for change in self._stream.catch_up(catching_up):
+            trial.check_abort()
+            yield change
         yield None
 
     def _judge(self, change: Change | None) -> None:
