@@ -72,8 +72,10 @@ def merged(obj: Obj, patch: Obj) -> Obj:
     for field, value in patch.items():
         if value is None:
             result.pop(field, None)
+        elif isinstance(value, dict):
+            result[field] = merged(obj[field] if isinstance(obj.get(field), dict) else {}, value)
         else:
-            result[field] = merged(obj.get(field) or {}, value) if isinstance(value, dict) else value
+            result[field] = value
     return result
 
 

@@ -34,7 +34,7 @@ class Webhooks:
         try:
             request = json.loads(body)["request"]
             uid, obj = request["uid"], merged(request["object"], {"metadata": {"namespace": request["namespace"]}})
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             return Reply(HTTPStatus.BAD_REQUEST, b"not an AdmissionReview of a namespaced object\n")
         try:
             response = {"uid": uid, **self._answer(obj)}
