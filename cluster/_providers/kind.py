@@ -7,7 +7,7 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,6 @@ from kubeproof.cluster._providers.request import Running, Setup
 _READY_DEADLINE = 300.0
 _DOCKER_DEADLINE = 60.0
 _DESKTOP_HOST = "host.docker.internal"
-_MANAGER_MANIFEST = "/etc/kubernetes/manifests/kube-controller-manager.yaml"
 
 
 @contextmanager
@@ -51,7 +50,8 @@ def kind_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
                 f"kind's Nodes were not Ready after {_READY_DEADLINE:g}s. Has its config a network plugin?"
             )
         if has_one_manager:
-            stack.enter_context(NewKinds(api, partial(_restart_controller_manager, cluster.name)))
+            # Only once: after a second end, the kubelet would keep the manager down for 10 s and more.
+            stack.enter_context(NewKinds(api, cache(partial(_restart_controller_manager, cluster.name))))
         yield Running(
             cluster.kubeconfig_path,
             setup.priority_admission,
@@ -126,10 +126,7 @@ def _is_ready(api: Api) -> bool:
 
 
 def _restart_controller_manager(name: str) -> None:
-    # The kubelet replaces a static Pod as soon as its manifest changes, with none of a crash's backoff.
-    mark = f"/^    restart: /d; s/^  labels:$/&\\n    restart: r{secrets.token_hex(4)}/"
-    script = 'sed "$1" "$2" >/etc/kubernetes/.next && mv /etc/kubernetes/.next "$2"'
-    _docker("exec", f"{name}-control-plane", "sh", "-c", script, "sh", mark, _MANAGER_MANIFEST)
+    _docker("exec", f"{name}-control-plane", "pkill", "-KILL", "--full", "^kube-controller-manager ")
 
 
 def _host_address() -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Generator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 RUN = pytest.StashKey["Run"]()
 
 _SETTINGS = pytest.StashKey[ExitStack]()
+_MATCHERS = "kubeproof.matchers"
 _MARKERS = ("kube_needs", "kube_exclusive")
 
 
@@ -53,8 +54,9 @@ def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: p
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
     stack = item.stash[_SETTINGS] = ExitStack()
-    if _uses_a_cluster(item) or "kubeproof.matchers" in sys.modules:
-        _configure_matchers(item, stack)
+    if _uses_a_cluster(item) or _MATCHERS in sys.modules:
+        stack.enter_context(_matcher_settings(item))
+        stack.enter_context(_refusing_unfinished())  # for what fixtures build
     yield
 
 
@@ -69,9 +71,7 @@ def pytest_runtest_setup_needs(item: pytest.Item) -> None:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
-    with ExitStack() as stack:
-        if "kubeproof.matchers" in sys.modules:
-            _configure_matchers(item, stack)
+    with _refusing_unfinished():
         yield
     if trouble := _trouble(item):
         pytest.fail(trouble, pytrace=False)
@@ -102,14 +102,19 @@ def _trouble(item: pytest.Item) -> str | None:
     return item.stash[SCENE].trouble() if SCENE in item.stash else None
 
 
-def _configure_matchers(item: pytest.Item, stack: ExitStack) -> None:
+def _matcher_settings(item: pytest.Item) -> AbstractContextManager[None]:
     from kubeproof.matchers import configure
 
-    stack.enter_context(
-        configure(
-            time_scale=options_of(item.config).timeout_scale,
-            verbosity=item.config.get_verbosity(pytest.Config.VERBOSITY_ASSERTIONS),
-            abort=lambda: _trouble(item),
-            on_unfinished=lambda message: pytest.fail(message, pytrace=False),
-        )
+    return configure(
+        time_scale=options_of(item.config).timeout_scale,
+        verbosity=item.config.get_verbosity(pytest.Config.VERBOSITY_ASSERTIONS),
+        abort=lambda: _trouble(item),
     )
+
+
+def _refusing_unfinished() -> AbstractContextManager[None]:
+    if _MATCHERS not in sys.modules:
+        return nullcontext()
+    from kubeproof.matchers import configure
+
+    return configure(on_unfinished=lambda message: pytest.fail(message, pytrace=False))

@@ -65,9 +65,9 @@ def test_a_simulated_node_renews_its_lease(kube, kube_nodes):
     eventually(lease, timeout=30).should(have_field("spec.renewTime", not_(first)))
 
 
-def test_the_garbage_collector_soon_knows_a_new_kind(kube):
+def test_the_garbage_collector_soon_knows_the_first_new_kind(kube):
     kube.create(crd("collected.example.test"))
     owner = kube.create(custom("collected.example.test"))
     child = kube.create(config_map(ownerReferences=owned_by(owner)))
     owner.delete()
-    eventually(child, timeout=20).should(be_not_found_error())
+    eventually(child).should(be_not_found_error())

@@ -50,6 +50,21 @@ def test_the_time_scale_reaches_the_waits(pytester):
     run(pytester, "--kube-timeout-scale=0.01").stdout.fnmatch_lines(["*within 0.1s*"])
 
 
+def test_a_users_own_settings_hold_over_the_plugins(pytester):
+    pytester.makepyfile("""
+        import pytest
+        from kubeproof.matchers import configure, eventually
+
+        @pytest.fixture(autouse=True)
+        def hurry():
+            with configure(time_scale=0.02):
+                yield
+
+        def test_never(): eventually(lambda: 1, timeout=10).should(2)
+    """)
+    run(pytester).stdout.fnmatch_lines(["*within 0.2s*"])
+
+
 def test_a_wait_that_is_never_finished_fails_its_test_and_names_the_line(pytester):
     pytester.makepyfile(
         test_unfinished="""
