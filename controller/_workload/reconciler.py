@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from kubeproof._formats.objects import Obj
+from kubeproof.cluster._client import ApiError
 from kubeproof.controller._model.jobs import asks_for_queue, controlling_job, outcome_of
 from kubeproof.controller._model.kinds import JOB_SET, WORKLOAD, Kind
 from kubeproof.controller._model.meta import Key, is_deleting, key_of, name_of, uid_of, version_of
@@ -67,9 +68,15 @@ class JobReconciler:
         if current is None or version_of(current) != version_of(job):
             return
         priority = self._priorities.resolve(job) if self._priorities else {}
-        if priority is not None:
+        if priority is None:
+            return
+        try:
             workload = self._workloads.create(decisions.new_workload(job, priority))
-            self._events.normal(job, "CreatedWorkload", f"Created Workload {name_of(workload)}")
+        except ApiError as error:
+            if error.reason in ("Invalid", "Forbidden"):
+                self._events.warning(job, "FailedCreate", error.message)
+            raise
+        self._events.normal(job, "CreatedWorkload", f"Created Workload {name_of(workload)}")
 
     def _align(self, workload: Obj, job: Obj) -> Obj | None:
         """Bring the Workload in line with the job. One that cannot be is given up."""

@@ -13,7 +13,8 @@ from kubeproof.controller._runtime.patches import json_patch, merge_patch
 from tests.controller.objects import HOSTNAME, node, obj
 
 FIELDS = st.sampled_from("abc")
-OBJECTS = st.dictionaries(FIELDS, st.recursive(st.text("xy", max_size=1), lambda inner: st.dictionaries(FIELDS, inner)))
+LEAVES = st.sampled_from(["", "x", [1], {}])
+OBJECTS = st.dictionaries(FIELDS, LEAVES | st.dictionaries(FIELDS, LEAVES))
 
 
 @settings(derandomize=True, max_examples=60, deadline=None, database=None)

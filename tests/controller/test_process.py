@@ -120,3 +120,10 @@ def test_a_waiting_job_takes_its_workload_along_as_it_changes(kube, kube_control
 
     train.patch({"spec": {"parallelism": 3}})
     eventually(workload).should(have_field("spec.podSets[0].count", 3))
+
+
+def test_a_job_whose_workload_is_refused_is_told_why(kube, kube_controller):
+    kube.create(queued(job("train"), "Not_A_Name"))
+
+    [event] = eventually(kube.all("Event", where=lambda event: event["reason"] == "FailedCreate")).should(have_len(1))
+    assert "spec.queueName" in event["message"]

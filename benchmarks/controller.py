@@ -1,0 +1,161 @@
+"""How the reference controller grows: JobSets in one ClusterQueue, each admitted with a Slice and a Node of its own.
+
+Each run has a fresh embedded cluster, and is timed from the first JobSet's creation to the last one's start.
+"""
+
+import argparse
+import statistics
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple
+
+import psutil
+import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from kubeproof._formats.objects import Obj, is_true
+from kubeproof.cluster._client import Api, Follower, Query
+from kubeproof.cluster._kubelet import ready_node
+from kubeproof.cluster._providers.request import Setup
+from kubeproof.conformance._implementation import REFERENCE, load_implementation
+from kubeproof.conformance._stage.site import Site
+from kubeproof.suites import _queues as queues
+from kubeproof.suites import _slices as tpu
+from kubeproof.suites._jobs import queued
+from kubeproof.suites._objects import manifest, now, uid_of
+
+WORKLOADS_PER_NAMESPACE = 20
+REST = 3.0
+DEADLINE = 1800.0
+MAX_MEGABYTES = 300
+
+
+class Result(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    writes_at_rest: float
+
+
+def measure(count: int) -> Result:
+    with ExitStack() as stack:
+        site = Site(Setup(), load_implementation(REFERENCE))
+        stack.callback(site.close, patience=0)
+        site.controller()
+        controller = next(
+            each for each in psutil.Process().children(True) if "kubeproof.controller" in each.cmdline()[:3]
+        )
+        api = stack.enter_context(closing(Api(site.access().kubeconfig)))
+        namespaces = [f"team-{number}" for number in range(max(1, count // WORKLOADS_PER_NAMESPACE))]
+        create(api, [manifest("v1", "Namespace", name) for name in namespaces])
+        create(api, furnishings(count, namespaces))
+        started: set[str] = set()
+        stack.enter_context(following(api, "Slice", lambda slice_: activate(api, slice_)))
+        stack.enter_context(following(api, "JobSet", lambda job: job["spec"]["suspend"] or started.add(uid_of(job))))
+
+        began, cpu_before, peak = time.monotonic(), sum(controller.cpu_times()[:2]), 0
+        jobs = [within(namespaces[n % len(namespaces)], queued(tpu.tpu_job(f"train-{n}"))) for n in range(count)]
+        threading.Thread(target=create, args=(api, jobs), daemon=True).start()
+        while len(started) < count:
+            if trouble := site.trouble() or (time.monotonic() > began + DEADLINE and "Time is up."):
+                raise SystemExit(f"Only {len(started)} of {count} jobs started. {trouble}")
+            peak = max(peak, controller.memory_info().rss)
+            time.sleep(0.02)
+        seconds, cpu_seconds = time.monotonic() - began, sum(controller.cpu_times()[:2]) - cpu_before
+
+        check_outcome(api, count)
+        written = writes_of(controller)
+        time.sleep(REST)
+        return Result(seconds, cpu_seconds, peak / 1e6, writes_of(controller) - written)
+
+
+def furnishings(count: int, namespaces: list[str]) -> Iterator[Obj]:
+    yield queues.topology("tpu", tpu.BLOCK, tpu.PARTITION, queues.HOSTNAME)
+    yield queues.resource_flavor("tpu", topologyName="tpu", nodeLabels=tpu.TPU7X)
+    yield queues.admission_check("slice", tpu.SLICE_CONTROLLER)
+    quota = queues.resource_group("tpu", {tpu.TPU: count * tpu.PARTITION_CHIPS})
+    yield queues.cluster_queue("shared", quota, checks=["slice"])
+    yield from (within(namespace, queues.local_queue("team", "shared")) for namespace in namespaces)
+    for number in range(count):
+        labels = tpu.TPU7X | {tpu.BLOCK: "only", tpu.PARTITION: f"p{number}", tpu.HEALTH: "HEALTHY"}
+        yield ready_node(f"node-{number}", labels, {tpu.TPU: tpu.PARTITION_CHIPS})
+
+
+def create(api: Api, objects: Iterable[Obj]) -> None:
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(api.create, objects))
+
+
+def within(namespace: str, obj: Obj) -> Obj:
+    return obj | {"metadata": obj["metadata"] | {"namespace": namespace}}
+
+
+@contextmanager
+def following(api: Api, kind: str, react: Callable[[Obj], object]) -> Iterator[None]:
+    query = Query(api.resource(kind))
+    follower = Follower(
+        api, query, on_list=lambda all_: list(map(react, all_.items)), on_event=lambda _, obj: react(obj)
+    )
+    follower.start()
+    try:
+        yield
+    finally:
+        follower.stop()
+
+
+def activate(api: Api, slice_: Obj) -> None:
+    """Play the hardware."""
+    if "status" not in slice_:
+        ready = {"type": "Ready", "status": "True", "reason": "ACTIVE", "message": "", "lastTransitionTime": now()}
+        patch = {"status": {"conditions": [ready]}}
+        api.patch(api.resource_of(slice_), None, slice_["metadata"]["name"], patch, subresource="status")
+
+
+def check_outcome(api: Api, count: int) -> None:
+    slices, workloads = (api.list(Query(api.resource(kind))).items for kind in ("Slice", "Workload"))
+    partitions = {partition for slice_ in slices for partition in slice_["spec"]["partitionIds"]}
+    admitted = [workload for workload in workloads if is_true(workload, "Admitted")]
+    if not len(admitted) == len(slices) == len(partitions) == count:
+        raise SystemExit(
+            f"{count} jobs gave {len(admitted)} admitted, {len(slices)} Slices, {len(partitions)} partitions."
+        )
+
+
+def writes_of(controller: psutil.Process) -> float:
+    port = controller.environ()["KUBEPROOF_METRICS_PORT"]
+    families = text_string_to_metric_families(urllib3.request("GET", f"http://127.0.0.1:{port}/metrics").data.decode())
+    [writes] = (family for family in families if family.name == "kubeproof_writes")
+    return sum(sample.value for sample in writes.samples)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", type=int, default=2000, help="measured beside a tenth of it (default: 2000)")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args(arguments)
+    results: dict[int, list[Result]] = {options.workloads // 10: [], options.workloads: []}
+    for _ in range(options.runs):
+        for count, runs in results.items():
+            runs.append(measure(count))
+
+    print(f"{'Workloads':>9} {'seconds (range)':>22} {'controller CPU s':>17} {'peak MB':>8} {'writes at rest':>15}")
+    for count, runs in results.items():
+        seconds, cpu_seconds, megabytes, writes = zip(*runs, strict=True)
+        spread = f"{statistics.median(seconds):.1f} ({min(seconds):.1f}-{max(seconds):.1f})"
+        cpu = statistics.median(cpu_seconds)
+        print(f"{count:>9} {spread:>22} {cpu:>17.1f} {max(megabytes):>8.0f} {sum(writes):>15.0f}")
+    few, many = (statistics.median(run.seconds for run in runs) for runs in results.values())
+    lean = all(run.megabytes < MAX_MEGABYTES and not run.writes_at_rest for run in results[options.workloads])
+    met = lean and many <= 12 * few
+    print(
+        f"{many / few:.1f} times the time. Target (at most 12, under {MAX_MEGABYTES} MB, no writes at rest):", end=" "
+    )
+    print("met" if met else "MISSED")
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
