@@ -1,7 +1,7 @@
 """What objects of every kind share: metadata, owners, conditions and finalizers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
@@ -80,4 +80,7 @@ def held(handle: Handle) -> Iterator[None]:
 
 def await_versions(history: History, *states: Matcher) -> None:
     """Wait until a history that is still being recorded has passed through these states, however briefly."""
-    eventually(lambda: history.should_pass_through(*states)).should(succeed())
+    with suppress(AssertionError):
+        eventually(lambda: history.should_pass_through(*states)).should(succeed())
+    # Judged once more, so that a failure is the history's own, with its timeline.
+    history.should_pass_through(*states)

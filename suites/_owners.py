@@ -14,10 +14,8 @@ from kubeproof.matchers import (
     eventually,
     have_annotation,
     have_condition,
-    have_each,
     have_existing_field,
     have_field,
-    have_len,
     not_,
     satisfy_all,
 )
@@ -104,9 +102,8 @@ def show_scheduler_error() -> Matcher:
 def expect_unscheduled(kube: Kube, template: Obj, *stuck: Handle) -> None:
     """Hold that these Pods get no Node, once a later one has."""
     eventually(kube.create(pod("sentinel", template))).should(be_scheduled())
-    names = {each.name for each in stuck}
-    pods = kube.all("Pod", where=lambda found: found["metadata"]["name"] in names)
-    consistently(pods, duration=BRIEFLY).should(satisfy_all(have_len(len(names)), have_each(not_(be_scheduled()))))
+    for each in stuck:
+        consistently(each, duration=BRIEFLY).should_not(be_scheduled())
 
 
 def resolved(member: Handle) -> Obj:
