@@ -6,11 +6,11 @@ from typing import Any
 
 from ._compare import as_matcher
 from ._matcher import Matcher, judge, of_values, wrong_kind
-from ._members import items_of, judge_each
+from ._members import Members, answers_of, items_of
 from ._pairing import Pairing, pair_up
 from ._plain import is_list, is_object, plain
 from ._show import count, cut, listing, show
-from ._verdict import Finding, MatcherMisuse, Verdict, because, every
+from ._verdict import Finding, MatcherMisuse, Verdict, because, every, settle
 
 __tracebackhide__ = True
 
@@ -49,7 +49,7 @@ def contain_element(expected: object) -> Matcher:
 
     def test(value: object) -> Verdict:
         items = items_of("contain_element", value)
-        return _over(judge_each(matcher, items), decisive=True) if items else because(False, lambda: _EMPTY)
+        return _over_items(matcher, items, decisive=True) if items else because(False, lambda: _EMPTY)
 
     return of_values(lambda: f"contain an element that would {matcher}", test)
 
@@ -60,14 +60,22 @@ def have_each(expected: object) -> Matcher:
 
     def test(value: object) -> Verdict:
         items = items_of("have_each", value)
-        return _over(judge_each(matcher, items), decisive=False) if items else because(None, lambda: _EMPTY)
+        return _over_items(matcher, items, decisive=False) if items else because(None, lambda: _EMPTY)
 
     return of_values(lambda: f"all {matcher}", test)
 
 
+def _over_items(matcher: Matcher, items: Sequence[Any], *, decisive: bool) -> Verdict:
+    def in_full() -> Verdict:
+        return _over([judge(matcher, item) for item in items], decisive=decisive)
+
+    if isinstance(items, Members):
+        return Verdict(settle(answers_of(matcher, items), decisive=decisive), lambda: in_full().explain())
+    return in_full()
+
+
 def _over(verdicts: list[Verdict], *, decisive: bool) -> Verdict:
-    answers = {verdict.holds for verdict in verdicts}
-    holds = decisive if decisive in answers else None if None in answers else not decisive
+    holds = settle({verdict.holds for verdict in verdicts}, decisive=decisive)
 
     def explain() -> Iterator[Finding]:
         for index, verdict in enumerate(verdicts):

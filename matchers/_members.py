@@ -1,24 +1,52 @@
 """The items of a collection, and judging each of them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from ._matcher import Matcher, judge, wrong_kind
 from ._plain import is_list, is_object, plain
-from ._verdict import Verdict
+from ._subjects import Change
 
 __tracebackhide__ = True
 
-# By matcher and id of the item. The item is kept so that its id cannot pass to another.
-Memo: TypeAlias = dict[Matcher, dict[int, tuple[object, Verdict]]]
+
+class Memo:
+    """What matchers answered for the members of one selection, as of the version that each last saw."""
+
+    def __init__(self) -> None:
+        self.versions = 0
+        self.tallies: dict[Matcher, _Tally] = {}
 
 
 class Members(list[Any]):
-    """One version of a selection. It shares all but one object with the last, and so shares their verdicts."""
+    """One version of a selection. After a `change`, it differs from the version before in that one object."""
 
-    def __init__(self, items: Iterable[Any], memo: Memo) -> None:
+    def __init__(self, items: Iterable[Any], memo: Memo, change: Change | None) -> None:
         super().__init__(items)
-        self.memo = memo
+        self.memo, self.version, self.change = memo, memo.versions, change
+
+
+class _Tally:
+    def __init__(self, matcher: Matcher, members: Members) -> None:
+        self._matcher, self._version = matcher, members.version
+        self._answers = {id(member): judge(matcher, member).holds for member in members}
+        self.counts = Counter(self._answers.values())
+
+    def follow(self, members: Members) -> bool:
+        """Move on to the next version by judging the one object that changed, if that is all it takes."""
+        change = members.change
+        if change is None or members.version != self._version + 1 or not (change.before or change.after):
+            return False
+        if change.before:
+            if id(change.before) not in self._answers:
+                return False
+            self.counts[self._answers.pop(id(change.before))] -= 1
+        if change.after:
+            answer = self._answers[id(change.after)] = judge(self._matcher, change.after).holds
+            self.counts[answer] += 1
+        self._version += 1
+        return True
 
 
 def items_of(name: str, value: Any) -> Sequence[Any]:
@@ -40,8 +68,10 @@ def _fix_for(value: object) -> str:
     return "An iterator can be read only once: wrap it in list()." if isinstance(value, Iterator) else ""
 
 
-def judge_each(matcher: Matcher, items: Sequence[Any]) -> list[Verdict]:
-    if not isinstance(items, Members):
-        return [judge(matcher, item) for item in items]
-    known = items.memo.setdefault(matcher, {})
-    return [(known.get(id(item)) or known.setdefault(id(item), (item, judge(matcher, item))))[1] for item in items]
+def answers_of(matcher: Matcher, members: Members) -> set[bool | None]:
+    """Which answers the members give. This is what keeps a wait on a large selection from being quadratic."""
+    tally = members.memo.tallies.pop(matcher, None)
+    if tally is None or not tally.follow(members):
+        tally = _Tally(matcher, members)
+    members.memo.tallies[matcher] = tally
+    return set(+tally.counts)

@@ -10,7 +10,7 @@ from ._matcher import Matcher, judge_subject, wrong_kind
 from ._members import Members, Memo
 from ._settings import settings
 from ._show import count
-from ._subjects import Raised, Watch, Watchable, is_transient, is_watchable, result_of
+from ._subjects import Change, Raised, Watch, Watchable, is_transient, is_watchable, result_of
 from ._timeline import Timeline
 from ._trial import gap_verdict, patience
 from ._verdict import Finding, MatcherMisuse, Verdict, because
@@ -28,7 +28,7 @@ class History(Assertion):
         self._stream: Watch | None = None
         self._timeline = Timeline()
         self._versions: list[tuple[float, object]] = []
-        self._memo: Memo = {}
+        self._memo = Memo()
         self._gap: str | None = None
 
     def __enter__(self) -> Self:
@@ -37,9 +37,9 @@ class History(Assertion):
         self._timeline = Timeline()
         self._stream = stream = self._subject.open_watch(patience())
         try:
-            self._timeline.note_first(self._keep(stream, self._timeline.start))
+            self._timeline.note_first(self._keep(stream, None))
             if change := stream.advance(0):
-                self._timeline.note_change(change, self._keep(stream, change.at))
+                self._timeline.note_change(change, self._keep(stream, change))
         except BaseException:
             self._settle()
             stream.close()
@@ -112,14 +112,14 @@ class History(Assertion):
     def _catch_up(self) -> None:
         if self._stream:
             for change in self._stream.catch_up(patience()):
-                self._timeline.note_change(change, self._keep(self._stream, change.at))
+                self._timeline.note_change(change, self._keep(self._stream, change))
             self._gap = self._gap or self._stream.gap
 
-    def _keep(self, stream: Watch, at: float) -> object:
-        seen = state_of(stream, self._memo)
+    def _keep(self, stream: Watch, change: Change | None) -> object:
+        seen = state_of(stream, self._memo, change)
         if isinstance(seen, Raised) and not is_transient(seen.error):
             raise seen.error
-        self._versions.append((at, seen))
+        self._versions.append((change.at if change else self._timeline.start, seen))
         return seen
 
     def _fail(self, what: str, verdict: Verdict, seen: object) -> NoReturn:

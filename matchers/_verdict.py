@@ -64,9 +64,13 @@ def some(verdicts: Iterable[Verdict]) -> Verdict:
     return _combine(list(verdicts), decisive=True)
 
 
+def settle(answers: set[bool | None], *, decisive: bool) -> bool | None:
+    """One `decisive` answer settles it; otherwise one undecided answer leaves it open."""
+    return decisive if decisive in answers else None if None in answers else not decisive
+
+
 def _combine(verdicts: list[Verdict], *, decisive: bool) -> Verdict:
-    answers = {verdict.holds for verdict in verdicts}
-    holds = decisive if decisive in answers else None if None in answers else not decisive
+    holds = settle({verdict.holds for verdict in verdicts}, decisive=decisive)
     telling = (holds, None) if holds is False else (holds,)
     return Verdict(
         holds, lambda: (found for verdict in verdicts if verdict.holds in telling for found in verdict.explain())

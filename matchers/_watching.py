@@ -9,7 +9,7 @@ from typing import Any
 from ._members import Members, Memo
 from ._settings import settings
 from ._show import count, listing
-from ._subjects import Change, Returned, Watch, Watchable, call
+from ._subjects import Change, Returned, Watch, Watchable, call, result_of
 from ._trial import TICK, Trial, patience
 from ._verdict import Finding
 
@@ -39,16 +39,19 @@ def watch(trial: Trial, subject: Watchable) -> Any:
     return list(result) if isinstance(result, Members) else result
 
 
-def state_of(stream: Watch, memo: Memo) -> object:
+def state_of(stream: Watch, memo: Memo, change: Change | None = None) -> object:
+    """Without a `change` this is a fresh look, which remembers nothing: a matcher may depend on the clock."""
+    memo.versions += 1
     seen = call(stream.current)
-    return Returned(Members(seen.value, memo)) if isinstance(seen, Returned) and isinstance(seen.value, list) else seen
+    is_selection = isinstance(seen, Returned) and isinstance(seen.value, list)
+    return Returned(Members(result_of(seen), memo, change)) if is_selection else seen
 
 
 class _Watcher:
     def __init__(self, trial: Trial, stream: Watch) -> None:
         self._trial = trial
         self._stream = stream
-        self._memo: Memo = {}
+        self._memo = Memo()
         trial.context = self._passed_over
 
     def start(self) -> None:
@@ -92,13 +95,10 @@ class _Watcher:
         yield None
 
     def _judge(self, change: Change | None) -> None:
-        if change is None:
-            # A matcher may depend on the clock, so a fresh look remembers nothing.
-            self._memo.clear()
         self._trial.see(partial(self._look, change))
 
     def _look(self, change: Change | None) -> object:
-        seen = state_of(self._stream, self._memo)
+        seen = state_of(self._stream, self._memo, change)
         if change is not None:
             self._trial.timeline.note_change(change, seen)
         return seen

@@ -1,10 +1,14 @@
 """Waits and histories on scripted watches."""
 
+import random
+
 import pytest
 
 from kubeproof import matchers as m
 from kubeproof.matchers import MatcherMisuse, consistently, eventually, have_phase, record
+from kubeproof.matchers._matcher import judge_subject
 from tests.matchers.support import Gap, Scripted, ScriptedSelection, failure_of, in_phase, in_turn, raising
+from tests.objects import config_map
 
 FOR_EVER = 3600
 A, B, C = map(in_phase, "ABC")
@@ -138,3 +142,19 @@ def test_a_history_that_was_never_opened_or_was_cut_short_proves_nothing():
         raise KeyError
     assert "cut short" in failure_of(lambda: history.should_never(have_phase("B")))
     assert subject.open_watches == 0
+
+
+@pytest.mark.parametrize("over", [m.have_each, m.contain_element])
+def test_following_a_selection_agrees_with_judging_each_version_afresh(kube, over):
+    choices = random.Random(7)
+    with record(kube.all("ConfigMap", labels="kept")) as history:
+        for _ in range(60):
+            data = choices.choice([{"n": "yes"}, {"n": "yes"}, {"n": "no"}, {"other": "undecided"}])
+            labels = choices.choice([{"kept": "yes"}, {"kept": "yes"}, {}])
+            kube.apply(config_map(choices.choice("ab"), data=data, labels=labels))
+    matcher = over(m.have_field("data.n", "yes"))
+
+    followed = [judge_subject(matcher, seen).holds for _, seen in history._complete()]
+
+    assert followed == [judge_subject(matcher, version).holds for version in history.versions]
+    assert set(followed) == {True, False, None}
