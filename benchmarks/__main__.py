@@ -1,0 +1,15 @@
+"""`python -m benchmarks [NAME...]` runs the named benchmarks, or all. Give it a machine that does nothing else."""
+
+import sys
+from importlib import import_module
+
+NAMES = ("start", "runs", "waits", "many_tests", "whole_suites", "controller", "matchers")
+
+if __name__ == "__main__":
+    chosen = sys.argv[1:] or NAMES
+    if unknown := set(chosen) - set(NAMES):
+        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}")
+    del sys.argv[1:]
+    for name in chosen:
+        print(f"\n== {name}", flush=True)
+        import_module(f"benchmarks.{name}").main()
