@@ -83,4 +83,6 @@ class Upstream:
         self.api.close()
 
     def _discover(self) -> None:
-        self._kinds = {(each.group, each.plural): each.kind for each in self.api.discovery.preferred()}
+        kinds = {(each.group, each.plural): each.kind for each in self.api.discovery.preferred()}
+        # Discovery leaves out this second view of the core group's Events.
+        self._kinds = kinds | {("events.k8s.io", "events"): "Event"}

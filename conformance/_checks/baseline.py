@@ -15,6 +15,7 @@ from kubeproof.conformance._checks.specimen import Key
 from kubeproof.conformance._checks.verdicts import Difference, Unjudged
 
 _VARIES = object()
+_VERDICT_FIELDS = ("status", "state", "phase", "reason")
 _LONGEST_VALUE = 100
 _SHORTEST_TOKEN = 8
 
@@ -74,6 +75,16 @@ class Baseline:
             *(difference for wanted, found in pairs.items() for difference in _differences(wanted, found)),
             *self._broken_twins(pairs),
         ]
+
+    def differs_in_detail_only(self, state: State) -> bool:
+        """Whether it has the same objects with the same fields, and no field that tells of success differs."""
+        pairs = _pair(self._views, self._views_of(state))
+        return state.shape == self.shape and not any(
+            (found.fields.get(path) is None or isinstance(usual, bool) or path[-1] in _VERDICT_FIELDS)
+            and usual not in (found.fields.get(path), _VARIES)
+            for wanted, found in pairs.items()
+            for path, usual in wanted.fields.items()
+        )
 
     def _views_of(self, state: State) -> list[_View]:
         own = replacing(state.placeholders)

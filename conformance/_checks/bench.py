@@ -196,8 +196,8 @@ class Bench:
 
     def _tick(self) -> None:
         time.sleep(_TICK)
-        for error in self.proxy.server.errors:
-            raise error
+        if self.proxy.server.errors:
+            raise self.proxy.server.errors.pop()
         if trouble := self._site.trouble():
             if self.is_running:
                 raise Unjudged(trouble)

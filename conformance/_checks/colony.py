@@ -41,7 +41,7 @@ class Colony:
         self._standing = [obj for obj in sample.dependencies if obj not in self._local]
 
     def new_name(self) -> str:
-        return f"{self.sample.kind.lower()[:6]}-{token()}"
+        return f"{self.sample.kind.lower()[:8]}-{token()}"
 
     def accepts(self, name: str) -> bool:
         """Whether the API takes the subject under this name."""

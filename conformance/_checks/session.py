@@ -1,5 +1,6 @@
 """The checks of one pytest run: one controller behind one proxy, and a study for each sample."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -80,6 +81,9 @@ class Session:
             return problem
         except (Suspicion, ClusterError, pytest.fail.Exception, *REQUEST_ERRORS) as problem:
             return Unjudged(str(problem))
+        except Exception:
+            # A failed test would read as a finding against the controller.
+            return Unjudged(f"kubeproof itself failed. {traceback.format_exc()}")
         return None
 
     def _study_of(self, sample: Sample) -> Study:

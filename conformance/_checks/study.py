@@ -30,6 +30,7 @@ GLANCE = 0.1
 
 _FIRST_REST = 0.3
 _REPEATS = 2
+_MOST_RUNS = 5
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Study:
         self.notes: list[str] = []
         self.runs: list[CleanRun] = []
         self.name_is_free = True
+        self.keeps_company = False
         self.has_timed_retries = False
         self._first: CleanRun | Finding | Unjudged | None = None
         self._baseline: Baseline | Unjudged | None = None
@@ -197,7 +199,30 @@ class Study:
         self.confirm("In a clean run", lambda: self._choose_names(first))
         while len(self.runs) < 2:
             self.confirm("In a clean run", lambda: self.runs.append(self._run_clean(self.specimen())))
-        return Baseline([run.state for run in self.runs], self.bench.settings)
+        baseline = self._baseline_of(self.runs)
+        if self.name_is_free:
+            with suppress(Suspicion, Unjudged), self.running():
+                return self._learn_in_company(baseline)
+        return baseline
+
+    def _learn_in_company(self, baseline: Baseline) -> Baseline:
+        """What is handed out in turn, such as a port or a Node, is the same in each run alone, and yet may vary."""
+        neighbour = self.specimen()
+        self.colony.create(neighbour)
+        self.bench.settle(lambda: self._unfinished(neighbour), rest=self.long_rest, patience=self.bench.usual_patience)
+        run = self._run_clean(self.specimen())
+        self.colony.delete(neighbour)
+        left = partial(self.colony.leftovers, neighbour, usual=self.usual_leftovers)
+        self.bench.settle(left, rest=GLANCE, patience=self.bench.usual_patience)
+        is_mixed_up = any(word in str(run.state.objects) for word in neighbour.placeholders)
+        if is_mixed_up or not baseline.differs_in_detail_only(run.state):
+            return baseline
+        self.runs.append(run)
+        self.keeps_company = True
+        return self._baseline_of(self.runs)
+
+    def _baseline_of(self, runs: list[CleanRun]) -> Baseline:
+        return Baseline([run.state for run in runs], self.bench.settings)
 
     def _choose_names(self, first: CleanRun) -> None:
         """Copies get names of their own, unless the API or the controller cares for the sample's name."""
@@ -214,10 +239,10 @@ class Study:
 
     def _learn_more(self) -> None:
         """Two runs can agree by chance, and a status can lag until the next reconcile. Neither is a finding."""
-        if isinstance(self._baseline, Baseline) and len(self.runs) < 4:
+        if isinstance(self._baseline, Baseline) and len(self.runs) < _MOST_RUNS:
             with suppress(Suspicion, Unjudged), self.running():
                 runs = [*self.runs, self._run_clean(self.specimen(), nudged=True)]
-                self._baseline, self.runs = Baseline([run.state for run in runs], self.bench.settings), runs
+                self._baseline, self.runs = self._baseline_of(runs), runs
 
     def _run_clean(self, specimen: Specimen, *, nudged: bool = False) -> CleanRun:
         bench = self.bench

@@ -17,7 +17,7 @@ _LEADER_RECORD = b"control-plane.alpha.kubernetes.io/leader"
 def is_work(exchange: Exchange) -> bool:
     """A write, other than to report an Event or to stay the leader."""
     housekeeping = exchange.kind in _HOUSEKEEPING or exchange.subresource == "token"
-    return exchange.is_write and not housekeeping and _LEADER_RECORD not in exchange.payload
+    return exchange.is_write and bool(exchange.kind) and not housekeeping and _LEADER_RECORD not in exchange.payload
 
 
 class Traffic:

@@ -69,6 +69,7 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> A
 def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clean: Callable[[str], str]) -> Attempt:
     crash: Any = getattr(report.longrepr, "reprcrash", None)
     message = (crash.message if crash else report.longreprtext).removeprefix("AssertionError: ")
+    message = message.removeprefix("Failed: ")
     # What a test printed is left out, as are its arguments and locals: there is no telling what is in them.
     sections = {title: clean(text) for title, text in report.sections if not title.startswith("Captured ")}
     if raised and crash:

@@ -8,6 +8,9 @@ from kubeproof.conformance._report.model import Outcome
 
 
 class Abstention(pytest.skip.Exception):  # type: ignore[name-defined, misc]
+    # pytest puts the class's name before a skip's reason, and takes it off again only if it is this one.
+    __module__, __qualname__ = "builtins", "Skipped"
+
     def __init__(self, outcome: Outcome, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome

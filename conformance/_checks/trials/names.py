@@ -97,7 +97,7 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
         refused = [write for write in last.values() if write.code in _INVALID and write.kind not in _landed(specimen)]
         return [Difference(f"{it.kind} refused", f"The API server refused: {it.message}") for it in refused]
 
-    differences = bench.settle(lambda: refusals() + lacking(), patience=bench.usual_patience)
+    differences = bench.settle(lambda: refusals() + lacking(), rest=study.long_rest, patience=bench.usual_patience)
     is_explained = specimen.key in specimen.status_written and all(write.committed for write in specimen.phase.writes)
     if differences and may_decline and is_explained and not specimen.children:
         study.notes.append(f"The controller declines a name of {len(specimen.key.name)} characters in its status.")
@@ -113,10 +113,12 @@ def _landed(specimen: Specimen) -> set[str]:
 
 def _coexist(study: Study, first: Specimen, second: Specimen) -> None:
     bench, colony = study.bench, study.colony
-    study.established(first, rest=bench.rest)
+    study.established(first, rest=study.long_rest)
     before = _own_state(study, first)
     colony.create(second)
-    differences = bench.settle(lambda: study.unlike_creation(second), patience=bench.usual_patience)
+    differences = bench.settle(
+        lambda: study.unlike_creation(second), rest=study.long_rest, patience=bench.usual_patience
+    )
     require_none([*differences, *_disturbances(study, before, first)])
     before = _own_state(study, second)
     colony.delete(first)

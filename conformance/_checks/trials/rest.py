@@ -42,7 +42,7 @@ def restart(study: Study) -> None:
     stamps_all_the_time = study.first_run().wrote_at_rest
 
     def trial() -> None:
-        specimen = study.established(rest=bench.rest)
+        specimen = study.established(rest=study.long_rest)
         before, done = colony.state(specimen), len(specimen.phase.changes)
         bench.stop()
         study.start()

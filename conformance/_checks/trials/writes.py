@@ -138,7 +138,7 @@ def _can_batch(study: Study) -> bool:
     """Whether specimens share no object, and each request shows which of them it is for."""
     one, other, *_ = study.runs
     return (
-        study.name_is_free
+        study.keeps_company
         and one.specimen.children.keys().isdisjoint(other.specimen.children)
         and all(
             run.specimen.is_named_in(change) if is_creation(change) else Key.at(change) in run.specimen.keys

@@ -62,6 +62,13 @@ def test_a_wait_sees_requests_as_they_come_and_says_which(proxy, client, config_
     eventually(proxy.requests()).should(have_request("create", "ConfigMap"))
 
 
+def test_events_of_either_group_have_their_kind(kube, proxy, client):
+    for api_version in ("v1", "events.k8s.io/v1"):
+        client.list(Query(client.resource("Event", api_version), kube.namespace))
+
+    expect(proxy.requests(kind="Event")).to(have_len(2))
+
+
 def test_a_secret_is_not_recorded(proxy, client, config_map):
     secret = client.create(config_map("s", "Secret", stringData={"a": "first-value"}))
     patch = [{"op": "add", "path": "/data/b", "value": "c2Vjb25kLXZhbHVl"}]

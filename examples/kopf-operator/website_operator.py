@@ -1,0 +1,65 @@
+"""For each Website: a ConfigMap with its page beside it, and a route for the shared router in another namespace."""
+
+import functools
+
+import kopf
+import kubernetes
+
+ROUTER_NAMESPACE = "website-system"
+# After a failure kopf would otherwise wait a minute.
+BACKOFF = 1
+
+
+@functools.cache
+def client():
+    return kubernetes.config.new_client_from_config()
+
+
+@kopf.on.startup()
+def configure(settings, **_):
+    settings.posting.enabled = False
+    settings.scanning.disabled = True
+
+
+@kopf.on.event("example.com", "websites")
+def accept(meta, status, patch, **_):
+    """Found by `lost-reply`: if kopf misses the reply to adding its finalizer, it waits for one more event."""
+    if meta.get("finalizers") and not status.get("accepted"):
+        patch.status["accepted"] = True
+
+
+@kopf.on.create("example.com", "websites", backoff=BACKOFF)
+@kopf.on.update("example.com", "websites", backoff=BACKOFF)
+def publish(body, spec, meta, namespace, name, uid, **_):
+    # The UID, unlike the name, is short, and no Website in another namespace has it.
+    page = {"metadata": {"name": f"page-{uid}"}, "data": {"index.html": spec["page"]}}
+    kopf.append_owner_reference(page, body)
+    apply(namespace, page)
+    route = {"host": spec["host"], "page": f"{namespace}/page-{uid}"}
+    apply(ROUTER_NAMESPACE, {"metadata": {"name": f"route-{uid}"}, "data": route})
+    # Found by `crash-after-write`: kopf would write `patch.status` only after marking the Website as handled.
+    status = {"page": f"page-{uid}", "route": f"route-{uid}", "observedGeneration": meta["generation"]}
+    kubernetes.client.CustomObjectsApi(client()).patch_namespaced_custom_object_status(
+        "example.com", "v1", namespace, "websites", name, {"status": status}
+    )
+
+
+@kopf.on.delete("example.com", "websites", backoff=BACKOFF)
+def withdraw(uid, **_):
+    """An owner reference cannot reach into another namespace, so the route is deleted here."""
+    try:
+        kubernetes.client.CoreV1Api(client()).delete_namespaced_config_map(f"route-{uid}", ROUTER_NAMESPACE)
+    except kubernetes.client.ApiException as error:
+        if error.status != 404:
+            raise
+
+
+def apply(namespace, config_map):
+    kubernetes.client.CoreV1Api(client()).patch_namespaced_config_map(
+        config_map["metadata"]["name"],
+        namespace,
+        {"apiVersion": "v1", "kind": "ConfigMap", **config_map},
+        field_manager="website-operator",
+        force=True,
+        _content_type="application/apply-patch+yaml",
+    )

@@ -1,0 +1,102 @@
+"""Each check catches the controller that has its fault, and clears that controller's correct twin."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from kubeproof.conformance._checks.trials import CHECKS
+
+pytestmark = pytest.mark.slow
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+FINDINGS = {
+    "converges": "is at generation 2, and its observedGeneration stays at 1",
+    "quiet-at-rest": "a patch of Toy status",
+    "same-name": "With namesakes in two namespaces: The controller created 0 ClusterRole",
+    "ambiguous-names": "as a-b/c and a/b-c do: The controller created 0 Secret",
+    "long-names": "has 0 Service; a clean run has 1",
+    "cleanup": "is left behind",
+    "late-finalizer": "keeps trying to add a finalizer",
+    "recreate": "For a new object of the old name: ClusterRole <generated name> is missing",
+    "restart": "data.password was a value that is not shown",
+    "crash-after-write": "With a kill right after the create of ConfigMap, during creation",
+    "api-errors": "With the delete of ClusterRole answered with 403, during deletion",
+    "lost-reply": "The controller created 2 ConfigMap and deleted 0; in a clean run it creates 1",
+    "watch-expiry": "never listed or watched any Toy afresh",
+    "stale-view": "With the events of ConfigMap held back",
+}
+
+
+def sample_for(name):
+    return "park.yaml" if name == "recreate" else "toy.yaml"
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_the_fault_is_caught(check, tmp_path, name):
+    result = check(name, "faulty", only=name, sample=sample_for(name))
+
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert FINDINGS[name] in result.stdout
+    assert f"Replay: kubeproof check --only={name} " in result.stdout
+    assert "hunter2" not in result.stdout + (tmp_path / "report.json").read_text()
+
+
+@pytest.mark.parametrize("name", CHECKS)
+def test_its_correct_twin_is_cleared(check, name):
+    result = check(name, "correct", only=name, sample=sample_for(name))
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "1 requirement passed" in result.stdout
+
+
+def test_a_finding_can_be_replayed_and_gated(check, kubeproof, tmp_path):
+    first = check("dies", only="converges,same-name")
+    replay = shlex.split(first.stdout.partition("Replay: kubeproof ")[2].splitlines()[0])
+
+    again = kubeproof(replay[0], "--keep", f"--report={tmp_path / 'again'}", *replay[1:])
+
+    assert (first.returncode, again.returncode, kubeproof("gate", tmp_path).returncode) == (1, 1, 1)
+    assert "could not be judged: there is no clean run" in first.stdout
+    assert "exited with status 1" in again.stdout
+    assert "no toys allowed" in again.stdout
+
+
+def test_a_controller_that_never_acts_does_not_converge(check):
+    result = check("idles", only="converges")
+
+    assert result.returncode == 1
+    assert "The controller never acts" in result.stdout
+
+
+def test_a_run_that_never_settles_is_not_judged(check):
+    result = check("counts", only="restart")
+
+    assert result.returncode == 2
+    assert "could not be judged: the run never settled" in result.stdout
+
+
+def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_path):
+    result = check("quiet-at-rest", "correct", only="converges,late-finalizer,watch-expiry")
+
+    assert result.returncode == 0
+    assert "1 requirement passed, 2 not applicable" in result.stdout
+    assert "not_applicable" in json.dumps(json.loads((tmp_path / "report.json").read_text()))
+    assert '  resources: ["configmaps"]\n  verbs: ["create", "get"]' in result.stdout
+
+
+def test_a_child_that_is_shared_on_purpose_can_be_declared(check):
+    result = check("shares", only="same-name,cleanup", options=["--shared=ClusterRole/zoo-for-*"])
+
+    assert result.returncode == 0, result.stdout
+    assert "2 requirements passed" in result.stdout
+
+
+def test_the_checks_run_as_ordinary_tests_beside_the_examples_own(run_pytest):
+    checks = ["--pyargs", "kubeproof.conformance.checks", "--kube-patience=6", "-k", "websites or cleanup"]
+
+    result = run_pytest("test_websites.py", *checks, cwd=EXAMPLES / "kopf-operator")
+
+    assert "5 passed" in result.stdout, result.stdout + result.stderr
+    assert result.returncode == 0

@@ -1,0 +1,239 @@
+"""For each check, a controller that has just that fault, and its correct twin: `controllers.py CHECK faulty|correct`."""
+
+import secrets
+import sys
+import time
+from datetime import UTC, datetime
+
+import kit
+from kit import create, delete, digest, ensure, find, is_going, owned, set_finalizer, set_status
+
+FAULTY = sys.argv[2:] == ["faulty"]
+
+
+def now():
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def identity(toy):
+    return toy["metadata"].get("namespace"), toy["metadata"]["name"]
+
+
+def with_cluster_role(name_of):
+    """A cluster-scoped child, which a finalizer removes."""
+
+    def reconcile(toy):
+        name = name_of(*identity(toy))
+        if is_going(toy):
+            delete("ClusterRole", None, name)
+            set_finalizer(toy, False)
+        else:
+            set_finalizer(toy, True)
+            ensure("ClusterRole", {"name": name})
+
+    return reconcile
+
+
+def converges():
+    """Reports the first generation for ever."""
+
+    def reconcile(toy):
+        first = toy.get("status", {}).get("observedGeneration") if FAULTY else None
+        set_status(toy, observedGeneration=first or toy["metadata"]["generation"])
+
+    kit.run(reconcile)
+
+
+def quiet_at_rest():
+    """Polls, and stamps the time at each poll."""
+
+    def reconcile(toy):
+        ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+        if FAULTY or "status" not in toy:
+            set_status(toy, syncedAt=now())
+
+    kit.poll(reconcile, every=0.3)
+
+
+def same_name():
+    """Leaves the namespace out of a cluster-scoped child's name."""
+    kit.run(with_cluster_role(lambda namespace, name: digest(name) if FAULTY else digest(namespace, name)))
+
+
+def ambiguous_names():
+    """Hashes the namespace and the name after joining them, for a child in a namespace of its own."""
+
+    def reconcile(toy):
+        name = digest("-".join(identity(toy))) if FAULTY else digest(*identity(toy))
+        if is_going(toy):
+            delete("Secret", "default", name)
+            set_finalizer(toy, False)
+        else:
+            set_finalizer(toy, True)
+            ensure("Secret", {"name": name, "namespace": "default"}, stringData={"key": secrets.token_hex()})
+            set_status(toy, secret=name)
+
+    kit.run(reconcile)
+
+
+def long_names():
+    """Cuts a name to the length of a Service's."""
+
+    def reconcile(toy):
+        name = toy["metadata"]["name"]
+        short = name[:63] if FAULTY or len(name) < 64 else f"{name[:40]}-{digest(name)}"
+        service = ensure("Service", owned(toy, name=short), spec={"ports": [{"port": 80}]})
+        set_status(toy, address=service["spec"]["clusterIP"])
+
+    kit.run(reconcile)
+
+
+def cleanup():
+    """Trusts the garbage collector with a cluster-scoped child of a namespaced owner."""
+
+    def reconcile(toy):
+        ensure("ClusterRole", owned(toy, name=digest(*identity(toy)), namespace=None))
+
+    kit.run(reconcile if FAULTY else with_cluster_role(digest))
+
+
+def late_finalizer():
+    """Adds its finalizer before it asks whether the object is going."""
+    tidy = with_cluster_role(digest)
+
+    def reconcile(toy):
+        if FAULTY:
+            set_finalizer(toy, True)
+        tidy(toy)
+
+    kit.run(reconcile, back_off=0.3)
+
+
+def recreate():
+    """Remembers by name what it has done. The sample is cluster-scoped."""
+    done = set()
+
+    def reconcile(park):
+        key = park["metadata"]["name" if FAULTY else "uid"]
+        if key not in done:
+            ensure("ClusterRole", owned(park, name=digest(park["metadata"]["uid"])))
+            done.add(key)
+
+    kit.run(reconcile, kind="Park")
+
+
+def restart():
+    """Makes up a password whenever it has none in memory. It elects a leader, too."""
+    me, seen = secrets.token_hex(4), set()
+    lease = ensure("Lease", {"name": "zoo", "namespace": "default"}, spec={"holderIdentity": me})
+    if lease["spec"].get("holderIdentity") not in (me, ""):
+        time.sleep(60)
+    kit.call("PATCH", kit.url_of(lease), {"spec": {"holderIdentity": me, "renewTime": now()}})
+
+    def reconcile(toy):
+        data = {"password": f"hunter2-{secrets.token_hex()}"}
+        secret = kit.get("Secret", toy["metadata"]["namespace"], digest(*identity(toy)))
+        if not secret:
+            create("Secret", owned(toy, name=digest(*identity(toy))), stringData=data)
+        elif FAULTY and toy["metadata"]["uid"] not in seen:
+            kit.call("PATCH", kit.url_of(secret), {"stringData": data})
+        seen.add(toy["metadata"]["uid"])
+
+    kit.run(reconcile)
+
+
+def crash_after_write():
+    """Takes its first child as proof of the second, unless it remembers having been interrupted."""
+    unfinished = set()
+
+    def reconcile(toy):
+        name, uid = digest(*identity(toy)), toy["metadata"]["uid"]
+        if FAULTY and uid not in unfinished and kit.get("ConfigMap", toy["metadata"]["namespace"], name):
+            return
+        unfinished.add(uid)
+        ensure("ConfigMap", owned(toy, name=name))
+        pod = {"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": "none"}]}}
+        ensure("Deployment", owned(toy, name=name), spec={"selector": {"matchLabels": {"app": name}}, "template": pod})
+        unfinished.discard(uid)
+
+    kit.run(reconcile)
+
+
+def api_errors():
+    """In deletion, takes a 403 to mean that there is nothing to delete."""
+
+    def reconcile(toy):
+        if FAULTY and is_going(toy):
+            with kit.tolerating(403):
+                delete("ClusterRole", None, digest(*identity(toy)))
+            set_finalizer(toy, False)
+        elif is_going(toy):
+            with_cluster_role(digest)(toy)
+        else:
+            set_finalizer(toy, True)
+            ensure("ClusterRole", {"name": digest(*identity(toy)), "labels": {"of": toy["metadata"]["uid"]}})
+
+    kit.run(reconcile)
+
+
+def lost_reply():
+    """After a pause, repeats a create whose reply it missed. It has no status, and its child's name is generated."""
+
+    def reconcile(toy):
+        while not find("ConfigMap", toy["metadata"]["namespace"], f"of={toy['metadata']['uid']}"):
+            try:
+                create("ConfigMap", owned(toy, generateName="toy-"))
+            except kit.FAILURES:
+                time.sleep(1.5)
+                if FAULTY:
+                    create("ConfigMap", owned(toy, generateName="toy-"))
+
+    kit.run(reconcile)
+
+
+def watch_expiry():
+    """Resumes an expired watch from the version that has expired."""
+
+    def reconcile(toy):
+        palette = kit.get("ConfigMap", toy["metadata"]["namespace"], toy["spec"]["palette"])
+        ensure("ConfigMap", owned(toy, name=digest(*identity(toy))), data=palette["data"])
+
+    kit.run(reconcile, relists=not FAULTY)
+
+
+def stale_view():
+    """Asks its cache whether a child with a generated name exists."""
+    cache = kit.follow("ConfigMap", lambda _: None)
+
+    def reconcile(toy):
+        time.sleep(0.2)  # enough for the cache, unless it is held back
+        uid = toy["metadata"]["uid"]
+        children = list(cache.values()) if FAULTY else find("ConfigMap", toy["metadata"]["namespace"])
+        mine = [child for child in children if child["metadata"].get("labels", {}).get("of") == uid]
+        child = mine[0] if mine else create("ConfigMap", owned(toy, generateName="toy-"))
+        set_status(toy, child=child["metadata"]["name"])
+
+    kit.run(reconcile)
+
+
+def dies():
+    kit.run(lambda toy: sys.exit("no toys allowed"))
+
+
+def idles():
+    kit.run(lambda toy: None)
+
+
+def counts():
+    kit.run(lambda toy: set_status(toy, rounds=toy.get("status", {}).get("rounds", 0) + 1))
+
+
+def shares():
+    def reconcile(toy):
+        ensure("ClusterRole", {"name": "zoo-for-all"})
+        ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+
+    kit.run(reconcile)
+
+
+globals()[sys.argv[1].replace("-", "_")]()
