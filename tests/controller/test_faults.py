@@ -6,8 +6,10 @@ from functools import partial
 import pytest
 
 from kubeproof.matchers import (
+    be_being_deleted,
     be_empty,
     be_not_found_error,
+    be_numerically,
     consistently,
     eventually,
     expect,
@@ -106,11 +108,13 @@ def test_the_finalizer_waits_for_a_slice_that_the_controller_never_heard_of(tpus
         kube_proxy.refuse(500, nth=2, times=None, verb="create", kind="Slice")
         train = tpus.submit_prebuilt("train")
         [only] = train.await_slices()
-        eventually(kube_proxy.requests(verb="create", kind="Slice")).should(not_(have_len(1)))
+        eventually(kube_proxy.requests(verb="create", kind="Slice")).should(have_len(be_numerically(">", 1)))
 
-        train.workload.delete()
+        with held(only):
+            train.workload.delete()
 
-        eventually(only).should(be_not_found_error())
+            eventually(only).should(be_being_deleted())
+            consistently(train.workload, duration=BRIEFLY).should(be_being_deleted())
     eventually(train.workload).should(be_not_found_error())
 
 
