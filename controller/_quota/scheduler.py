@@ -2,7 +2,7 @@
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.controller._model.kinds import LOCAL_QUEUE, NAMESPACE, NODE, POD, WORKLOAD
-from kubeproof.controller._model.meta import Key, key_of, namespace_of
+from kubeproof.controller._model.meta import Key, key_of, name_of, namespace_of
 from kubeproof.controller._model.pods import node_usage
 from kubeproof.controller._model.queues import cluster_queue_name, local_queue_key
 from kubeproof.controller._model.workloads import holds_quota
@@ -88,7 +88,7 @@ class Scheduler:
         return _fed_by(local_queue) if local_queue and is_waiting(workload) else []
 
     def _fed_from(self, namespace: Obj) -> list[Key]:
-        local_queues = self._local_queues.in_namespace.objects(key_of(namespace).name)
+        local_queues = self._local_queues.in_namespace.objects(name_of(namespace))
         return [key for local_queue in local_queues for key in _fed_by(local_queue)]
 
     def _on_workload(self, before: Obj | None, after: Obj | None) -> None:

@@ -50,7 +50,7 @@ def main():
 def _parse_options():
     parser = argparse.ArgumentParser(prog="python -m tests.mutants", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all")
-    parser.add_argument("--timeout-scale", type=float, default=0.15, help="default: %(default)s")
+    parser.add_argument("--timeout-scale", type=float, default=0.2, help="default: %(default)s")
     parser.add_argument("-v", "--verbose", action="store_true", help="also show how each was caught")
     options = parser.parse_args()
     for name in options.names:
