@@ -1,6 +1,7 @@
 """What clean runs have in common, and how another run differs from that."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ _VARIES = object()
 _VERDICT_FIELDS = ("status", "state", "phase", "reason")
 _LONGEST_VALUE = 100
 _SHORTEST_TOKEN = 8
+_CLOCK_TIME = re.compile(r"\d:\d\d")
 
 
 @dataclass(frozen=True)
@@ -178,11 +180,11 @@ def _branches(fields: Fields) -> set[Path]:
 
 
 def _twins(views: list[_View]) -> list[list[tuple[_View, Path]]]:
-    """Groups of fields that hold the same text."""
+    """Groups of fields that hold the same text. Two times may be the same by chance."""
     places: defaultdict[str, list[tuple[_View, Path]]] = defaultdict(list)
     for view in views:
         for path, value in view.fields.items():
-            if isinstance(value, str) and len(value) >= _SHORTEST_TOKEN:
+            if isinstance(value, str) and len(value) >= _SHORTEST_TOKEN and not _CLOCK_TIME.search(value):
                 places[value].append((view, path))
     return [twins for twins in places.values() if len(twins) > 1]
 

@@ -39,6 +39,8 @@ class Colony:
         self._namespaces: dict[str, list[Key]] = {}
         self._local = [obj for obj in sample.dependencies if self._follows_the_subject(obj)]
         self._standing = [obj for obj in sample.dependencies if obj not in self._local]
+        self.may_compete = any(obj["kind"] not in ("Namespace", "ConfigMap", "Secret") for obj in self._standing)
+        """Whether specimens share something that may have room for only a few, such as a quota."""
 
     def new_name(self) -> str:
         return f"{self.sample.kind.lower()[:8]}-{token()}"
@@ -70,9 +72,8 @@ class Colony:
         for specimen in specimens:
             self._traffic.specimens = list(dict.fromkeys([*self._traffic.specimens, specimen]))
             self._bench.tell(f"{specimen} is created")
-            created = self._create(specimen.manifest)
-            specimen.uid = created["metadata"]["uid"]
-            self._traffic.remember_first(created)
+            specimen.admitted = self._create(specimen.manifest)
+            self._traffic.remember_first(specimen.admitted)
 
     def succeed(self, old: Specimen) -> Specimen:
         """Create a specimen in a deleted one's place. What the old one left behind counts as its own."""
@@ -119,9 +120,13 @@ class Colony:
                     self._bench.objects.destroy(key, uid) if uid else None
 
     def _leftovers(self, specimen: Specimen) -> Iterator[Difference]:
-        for key in (specimen.key, *specimen.children):
-            obj = self._bench.objects.get(key)
-            if obj and not is_as_good_as_gone(obj):
+        objects = {key: self._bench.objects.get(key) for key in (specimen.key, *specimen.children)}
+        # Kubernetes takes seconds to empty a namespace.
+        dying = {
+            key.name for key, obj in objects.items() if key.kind == "Namespace" and obj and is_as_good_as_gone(obj)
+        }
+        for key, obj in objects.items():
+            if obj and not is_as_good_as_gone(obj) and (key.namespace not in dying or holding_finalizers(obj)):
                 if dig(obj, "metadata", "deletionTimestamp"):
                     held = ", ".join(holding_finalizers(obj))
                     yield Difference(f"{key.kind} left", f"{key} is stuck, held by the finalizer {held}.")

@@ -74,7 +74,8 @@ class Specimen:
     manifest: Obj
     surroundings: list[Key]
     has_unique_name: bool
-    uid: str = ""
+    admitted: Obj = field(default_factory=dict)
+    """The subject as the server first stored it."""
     children: dict[Key, str] = field(default_factory=dict)
     status_written: set[Key] = field(default_factory=set)
     phase: Phase = field(default_factory=Phase)
@@ -82,6 +83,10 @@ class Specimen:
     @property
     def key(self) -> Key:
         return Key.of(self.manifest)
+
+    @property
+    def uid(self) -> str:
+        return str(dig(self.admitted, "metadata", "uid", default=""))
 
     @property
     def keys(self) -> list[Key]:

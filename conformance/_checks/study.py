@@ -136,9 +136,9 @@ class Study:
         judge, patience = partial(self.unlike_deletion, specimen), self.bench.usual_patience
         require_none(self.bench.settle(judge, rest=rest, patience=patience))
 
-    def confirm(self, circumstance: str, trial: Trial, first: Suspicion | None = None) -> None:
-        """Run a trial, unless `first` is its first result. Raise a Finding if it goes wrong twice in the same way."""
-        first = first or self.attempt(trial)
+    def confirm(self, circumstance: str, trial: Trial, in_a_crowd: Suspicion | None = None) -> None:
+        """Raise a Finding if a trial goes wrong twice in the same way. `in_a_crowd` stands for its first run."""
+        first = in_a_crowd or self.attempt(trial)
         if first is None:
             return
         self.progress("confirming a finding")
@@ -151,10 +151,13 @@ class Study:
                     raise Unjudged(f"a run with no fault did not end as the clean runs did. {again}")
                 again.circumstance = circumstance
                 raise Finding(again)
+            if in_a_crowd and not again:
+                self.keeps_company = False
+                return
             suspected |= {difference.about for difference in again.differences} if again else set()
         if again:
             raise Unjudged(f"{circumstance}, no two runs went wrong alike. The last: {again}")
-        self.notes.append(f"Not confirmed by {_REPEATS} more runs: {circumstance}: {first}")
+        self.notes.append(f"Not confirmed by {_REPEATS} more runs: {circumstance}: {first.differences[0].text}")
 
     def attempt(self, trial: Trial, *, hurried: bool = False) -> Suspicion | None:
         try:
@@ -218,7 +221,7 @@ class Study:
         if is_mixed_up or not baseline.differs_in_detail_only(run.state):
             return baseline
         self.runs.append(run)
-        self.keeps_company = True
+        self.keeps_company = not self.colony.may_compete
         return self._baseline_of(self.runs)
 
     def _baseline_of(self, runs: list[CleanRun]) -> Baseline:

@@ -20,7 +20,7 @@ class Suspicion(Exception):
         self.differences = list(differences)
         self.story: list[tuple[float, str]] = []
         self.circumstance = ""
-        super().__init__("; ".join(difference.text for difference in self.differences))
+        super().__init__(" ".join(difference.text for difference in self.differences[:3]))
 
 
 class BadStart(Suspicion):

@@ -93,6 +93,13 @@ def test_a_child_that_is_shared_on_purpose_can_be_declared(check):
     assert "2 requirements passed" in result.stdout
 
 
+def test_what_kubernetes_adds_and_what_names_the_process_raise_no_alarm(check):
+    result = check("tenants", only="cleanup,crash-after-write", sample="park.yaml")
+
+    assert result.returncode == 0, result.stdout
+    assert "2 requirements passed" in result.stdout
+
+
 def test_the_checks_run_as_ordinary_tests_beside_the_examples_own(run_pytest):
     checks = ["--pyargs", "kubeproof.conformance.checks", "--kube-patience=6", "-k", "websites or cleanup"]
 

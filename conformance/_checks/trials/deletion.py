@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 
-from kubeproof._formats.objects import dig
 from kubeproof.cluster._proxy import Exchange
 from kubeproof.conformance._checks.colony import Refused
-from kubeproof.conformance._checks.objects import holding_finalizers
+from kubeproof.conformance._checks.fields import Fields, flatten, replacing
+from kubeproof.conformance._checks.objects import holding_finalizers, is_as_good_as_gone
 from kubeproof.conformance._checks.specimen import Specimen
 from kubeproof.conformance._checks.study import Study
 from kubeproof.conformance._checks.verdicts import Difference, NotApplicable, Suspicion, require_none
@@ -50,10 +50,15 @@ def recreate(study: Study) -> None:
             bench.wait(lambda: not _owned_children(study, old), bench.usual_patience)
         else:
             study.remove(old)
-            bench.wait(lambda: not _dying_children(study, old), bench.patience)
+        bench.wait(lambda: not _dying_children(study, old), bench.patience)
         if not bench.wait(lambda: not colony.is_present(old.key), bench.usual_patience):
             raise NotApplicable(f"{old} never goes, so its name cannot be used again")
         new = colony.succeed(old)
+        if while_down and _as_admitted(study, new) != _as_admitted(study, old):
+            study.notes.append(
+                "Replacing the object while the controller is down was not judged: its webhook was missed."
+            )
+            return
         study.start()
         patience = bench.patience if while_down else bench.usual_patience
         require_none(bench.settle(lambda: baseline.compare(colony.state(new)), patience=patience))
@@ -126,11 +131,16 @@ def _adds_finalizer(study: Study) -> bool:
     return bool(holding_finalizers(run.state.objects.get(run.specimen.key, {})))
 
 
+def _as_admitted(study: Study, specimen: Specimen) -> Fields:
+    return flatten(specimen.admitted, study.bench.settings, replacing(specimen.placeholders))
+
+
 def _owned_children(study: Study, specimen: Specimen) -> bool:
     """Whether the garbage collector still has work to do."""
     children = (study.bench.objects.get(key) for key in specimen.children if key.namespace == specimen.key.namespace)
-    return any(dig(child, "metadata", "ownerReferences") for child in children)
+    metadata = (child["metadata"] for child in children if child)
+    return any("ownerReferences" in each and "deletionTimestamp" not in each for each in metadata)
 
 
 def _dying_children(study: Study, specimen: Specimen) -> bool:
-    return any(dig(study.bench.objects.get(key), "metadata", "deletionTimestamp") for key in specimen.children)
+    return any(is_as_good_as_gone(study.bench.objects.get(key) or {}) for key in specimen.children)

@@ -71,13 +71,13 @@ def _try_length(study: Study, length: int) -> None:
         require_none(_disturbances(study, before, first))
 
     circumstance = f"With two names of {length} characters that differ only in the last"
-    if not (suspicion := study.attempt(lambda: pair(length))):
+    if not study.attempt(lambda: pair(length)):
         return
     study.confirm(f"With a name of {length} characters", alone)
     if study.attempt(lambda: pair(len(study.colony.new_name()) + 1)):
         study.notes.append("Long names were not tried in pairs: two objects in one namespace clash under any names.")
     else:
-        study.confirm(circumstance, lambda: pair(length), suspicion)
+        study.confirm(circumstance, lambda: pair(length))
 
 
 def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = True) -> bool:

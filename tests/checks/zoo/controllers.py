@@ -1,5 +1,6 @@
-"""For each check, a controller that has just that fault, and its correct twin: `controllers.py CHECK faulty|correct`."""
+"""For each check, a controller with just that fault, and its correct twin: `controllers.py CHECK faulty|correct`."""
 
+import os
 import secrets
 import sys
 import time
@@ -214,6 +215,20 @@ def stale_view():
         set_status(toy, child=child["metadata"]["name"])
 
     kit.run(reconcile)
+
+
+def tenants():
+    """Correct, but unlike the rest: slow to start, with a namespace and a Pod for children, and its own mark."""
+
+    def reconcile(park):
+        name = digest(park["metadata"]["uid"])
+        ensure("Namespace", owned(park, name=name, annotations={"made-by": str(os.getpid())}))
+        ensure("ConfigMap", {"name": "settings", "namespace": name}, data={"made": time.ctime()})
+        pod = {"name": name, "namespace": "default"}
+        ensure("Pod", owned(park, **pod), spec={"containers": [{"name": "main", "image": "none"}]})
+
+    time.sleep(1)
+    kit.run(reconcile, kind="Park", back_off=1)
 
 
 def dies():

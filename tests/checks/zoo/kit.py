@@ -18,6 +18,8 @@ KINDS = {
     "Toy": GROUP,
     "Park": GROUP,
     "ConfigMap": "v1",
+    "Namespace": "v1",
+    "Pod": "v1",
     "Secret": "v1",
     "Service": "v1",
     "Deployment": "apps/v1",

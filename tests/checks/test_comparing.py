@@ -1,0 +1,145 @@
+"""What counts as a difference between two runs."""
+
+import base64
+import copy
+import secrets
+import time
+import uuid
+
+import pytest
+
+from kubeproof.conformance._checks.baseline import Baseline, State, changes_between
+from kubeproof.conformance._checks.colony import token
+from kubeproof.conformance._checks.settings import Settings
+from kubeproof.conformance._checks.specimen import Key
+from kubeproof.conformance._checks.verdicts import Unjudged
+
+
+def run(edit=lambda toy, page, secret: None, *, pages=1):
+    """The end of a run in which names, UIDs, times and a password all differ from any other run's."""
+    namespace, name, uid, password = token(), token(), str(uuid.uuid4()), secrets.token_hex()
+
+    def child(kind, name, **fields):
+        metadata = {"name": name, "namespace": namespace, "uid": str(uuid.uuid4()), "ownerReferences": [{"uid": uid}]}
+        return {"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields}
+
+    children = [child("ConfigMap", f"page-{token()}", data={"url": f"{name}.{namespace}"}) for _ in range(pages)]
+    children[0]["data"] |= {"login": password, token(): "a key that varies"}
+    secret = child("Secret", f"{name}-key", data={"key": encoded(password), "user": encoded("administrator")})
+    generation = secrets.randbelow(100)
+    conditions = [{"type": it, "status": "True", "message": token()} for it in sorted("AB", key=lambda _: token())]
+    toy = {
+        "apiVersion": "zoo/v1",
+        "kind": "Toy",
+        "metadata": {"name": name, "namespace": namespace, "uid": uid, "generation": generation},
+        "status": {
+            "page": children[0]["metadata"]["name"],
+            "observedGeneration": generation,
+            "conditions": conditions,
+            "since": "2030-01-01T00:00:00Z",
+            "epoch": int(time.time()),
+            "bytes": 1073741824,
+        },
+    }
+    edit(toy, children[0], secret)
+    objects = {Key.of(obj): obj for obj in (toy, *children, secret)}
+    placeholders = {namespace: "<namespace>", name: "<name>", uid: "<uid>"}
+    return State(objects, frozenset(objects.keys() - {Key.of(toy)}), placeholders)
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def differences(state, **settings):
+    return " ".join(it.text for it in Baseline([run(), run()], Settings(**settings)).compare(state))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda toy, *_: None,
+        lambda toy, *_: toy["status"].update(since="2031-02-03T04:05:06.789+01:00", epoch=int(time.time()) + 90),
+        lambda toy, *_: toy["status"].update(kopf={"dummy": "x"}, empty={}, none=[]),
+        lambda toy, *_: toy["metadata"].update(annotations={"kopf.zalando.org/touch-dummy": "x"}),
+    ],
+)
+def test_what_differs_in_any_two_runs_is_no_difference(edit):
+    assert differences(run(edit)) == ""
+
+
+@pytest.mark.parametrize(
+    ("edit", "text"),
+    [
+        (lambda toy, *_: toy["status"]["conditions"][0].update(status="False"), '].status is "False"; in a clean run'),
+        (lambda toy, *_: toy["status"].pop("since"), "status.since is absent"),
+        (lambda toy, *_: toy["status"].update(error="boom"), 'status.error is "boom"; in a clean run it is absent'),
+        (lambda toy, *_: toy["status"].update(observedGeneration=-1), "status.observedGeneration is -1"),
+        (lambda toy, *_: toy["status"].update(page="page-that-is-not"), 'status.page is "page-that-is-not"'),
+        (lambda toy, *_: toy["status"].update(bytes=1073741825), "status.bytes is 1073741825"),
+        (lambda _, page, __: page["metadata"].update(ownerReferences=[{"uid": "old"}]), 'uid is "old"'),
+        (lambda _, page, __: page["data"].update(url="another.namespace"), 'it is "<name>.<namespace>"'),
+        (lambda _, page, __: page["data"].update(login="out-of-step"), "differ from each other"),
+        (lambda _, page, __: page["data"].pop("login"), "data.login is absent; in a clean run it is set"),
+    ],
+)
+def test_a_real_difference_is_named(edit, text):
+    assert text in differences(run(edit))
+
+
+def test_a_duplicate_is_named():
+    assert "exists; a clean run has no such object" in differences(run(pages=2))
+
+
+def test_a_secret_is_compared_and_not_shown():
+    text = differences(run(lambda toy, page, secret: secret["data"].update(user=encoded("someone-else"))))
+
+    assert "data.user is a value that is not shown" in text
+    assert not any(word in text for word in ("someone-else", "administrator", encoded("someone-else")))
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_ignored"),
+    [
+        ("status.error", True),
+        ("Toy:status", True),
+        ("status.err*", True),
+        ('status["error"]', True),
+        ("ConfigMap:status.error", False),
+        ("status.err", False),
+    ],
+)
+def test_a_declared_field_is_ignored(entry, is_ignored):
+    state = run(lambda toy, *_: toy["status"].update(error={"text": "boom"}))
+
+    assert (differences(state, ignore=[entry]) == "") is is_ignored
+
+
+def test_clean_runs_that_disagree_are_no_baseline():
+    with pytest.raises(Unjudged, match="with 1 ConfigMap, 1 Secret and with 2 ConfigMap, 1 Secret"):
+        Baseline([run(), run(pages=2)], Settings())
+
+
+def test_company_may_change_a_detail_but_not_the_outcome():
+    baseline = Baseline([run(), run()], Settings())
+
+    assert baseline.differs_in_detail_only(run(lambda toy, *_: toy["status"].update(bytes=2)))
+    assert not baseline.differs_in_detail_only(run(lambda toy, *_: toy["status"]["conditions"][0].update(status="x")))
+
+
+@pytest.mark.parametrize(
+    ("edit", "times", "text"),
+    [
+        (lambda toy: toy["status"].update(since="2031-01-01T00:00:00Z"), True, "status.since was"),
+        (lambda toy: toy["status"].update(since="2031-01-01T00:00:00Z"), False, None),
+        (lambda toy: toy["metadata"].update(uid="new"), False, "deleted and created again"),
+    ],
+)
+def test_the_same_objects_are_compared_exactly(edit, times, text):
+    before = run()
+    after = State(copy.deepcopy(before.objects), before.children, before.placeholders)
+    edit(next(iter(after.objects.values())))
+
+    found = [it.text for it in changes_between(before, after, Settings(), times=times)]
+
+    assert [text in it for it in found] == [True] if text else not found

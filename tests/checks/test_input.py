@@ -1,0 +1,110 @@
+import json
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from kubeproof.cluster._proxy import Exchange
+from kubeproof.conformance import checks
+from kubeproof.conformance._checks.rbac import rules_used
+from kubeproof.conformance._checks.sample import MARK, Sample
+from kubeproof.conformance._checks.trials import CHECKS
+from kubeproof.conformance._cli import main
+
+ZOO = Path(__file__).with_name("zoo")
+GOOD = ["--install=crds.yaml", "--sample=toy.yaml"]
+COMMAND = ["--", sys.executable, "controllers.py", "idles"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        ([*GOOD, "--only=clean-up", *COMMAND], "Did you mean cleanup?"),
+        (GOOD, "give the command that starts the controller after --"),
+        ([*GOOD, "--", "./no-such-manager"], "cannot run ./no-such-manager"),
+        ([*GOOD, "--sample=tyo.yaml", *COMMAND], "Did you mean toy.yaml"),
+        ([*GOOD, "--install=nowhere", *COMMAND], "nowhere: No such file"),
+        ([*GOOD, "--implementation=x.toml"], "takes the place of --install"),
+        ([*GOOD, "--shared=configmap", *COMMAND], "write Kind or Kind/name"),
+        ([*GOOD, "--ignore=", *COMMAND], "names no field"),
+        ([*GOOD, "--patience=0", *COMMAND], "seconds above 0"),
+        ([*GOOD, "--service-account=manager", *COMMAND], "namespace/name"),
+        ([*GOOD, "--cluster=existing", "--context=any", *COMMAND], "give --disruptive"),
+    ],
+)
+def test_bad_input_is_refused_before_any_cluster_starts(arguments, text, monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(ZOO)
+    (tmp_path / "report.json").write_text("{}")
+
+    assert main(["check", f"--report={tmp_path}", *arguments]) == 2
+
+    assert text in capsys.readouterr().err
+    assert not (tmp_path / "report.json").exists()
+
+
+def thing(kind, name, annotations=None, **spec):
+    return {"apiVersion": "x/v1", "kind": kind, "metadata": {"name": name, "annotations": annotations}, "spec": spec}
+
+
+def load(folder, *objects):
+    (folder / "sample.yaml").write_text("\n---\n".join(map(json.dumps, objects)))
+    return Sample.load(folder / "sample.yaml")
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [thing("Secret", "key"), thing("Toy", "it")],
+        [thing("Toy", "it"), thing("Secret", "key")],
+        [thing("Toy", "it", box="big"), thing("Box", "big")],
+        [thing("Box", "big"), thing("Toy", "it")],
+        [thing("ConfigMap", "it", {MARK: "true"}), thing("Toy", "other")],
+        [thing("ConfigMap", "it")],
+    ],
+)
+def test_the_subject_is_told_from_its_dependencies(tmp_path, objects):
+    sample = load(tmp_path, *objects)
+
+    assert (sample.name, len(sample.dependencies)) == ("it", len(objects) - 1)
+
+
+def test_references_to_its_own_namespace_move_with_a_sample(tmp_path):
+    toy = thing("Toy", "it", own={"namespace": "team"}, other={"namespace": "shared"}, word="team")
+    toy["metadata"] |= {"namespace": "team", "resourceVersion": "7"}
+    sample = load(tmp_path, toy)
+
+    moved = sample.moved(sample.subject, "new")
+
+    assert moved["spec"] == {"own": {"namespace": "new"}, "other": {"namespace": "shared"}, "word": "team"}
+    assert moved["metadata"] == {"name": "it", "namespace": "new", "annotations": None}
+
+
+def test_the_rules_are_those_that_the_server_had_to_allow():
+    def exchange(request_line, code, fault=None):
+        return Exchange(*request_line.split(), {}, kind="Any", code=code, fault=fault)
+
+    rules = rules_used(
+        [
+            exchange("PATCH /api/v1/namespaces/a/services/b", 201),
+            exchange("PATCH /api/v1/namespaces/a/configmaps/b", 201, "lost-reply"),
+            exchange("GET /apis/x/v1/toys/b/status", 404),
+            exchange("DELETE /api/v1/nodes/b", 403),
+            exchange("DELETE /api/v1/nodes/b", 500, "500"),
+        ]
+    )
+
+    assert rules == [
+        '- apiGroups: [""]',
+        '  resources: ["configmaps", "services"]',
+        '  verbs: ["create", "patch"]',
+        '- apiGroups: ["x"]',
+        '  resources: ["toys/status"]',
+        '  verbs: ["get"]',
+    ]
+
+
+def test_the_suite_declares_each_check():
+    declared = tomllib.loads(Path(checks.__file__).with_name("kube-requirements.toml").read_text())
+
+    assert list(declared["features"]) == list(CHECKS)
