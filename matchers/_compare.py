@@ -94,6 +94,8 @@ class Comparison:
         for side in (wanted, found):
             if type(side) not in _SCALARS and isinstance(side, Iterator) and wanted is not found:
                 raise wrong_kind("A comparison", "values", side, "An iterator equals nothing: wrap it in list().")
+            if type(side) not in _SCALARS and is_watchable(side) and wanted is not found:
+                raise wrong_kind("A comparison", "values", side, "Call its get(), or make it the subject itself.")
         if not callable(found):
             refuse_function(wanted)
         if self.kubernetes and holds_quantity(path) and same_quantity(wanted, found):

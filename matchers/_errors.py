@@ -46,6 +46,8 @@ def succeed() -> Matcher:
             raise MatcherMisuse(
                 "The function returned False, which succeed() would ignore. Use be_true(), or assert inside it."
             )
+        if isinstance(seen, Returned) and isinstance(seen.value, Matcher):
+            raise MatcherMisuse("The function returned a matcher, which checks nothing. Apply it with expect(...).to.")
         error = _error_in("succeed", seen)
         if error is not None:
             return Verdict(False, lambda: _explain(seen, error))
@@ -70,6 +72,8 @@ def match_error(expected: object, *, message: object = None) -> Matcher:
 
     A message is a substring, a compiled pattern or a matcher.
     """
+    if (expected is Exception or expected is BaseException) and message is None:
+        return have_occurred()  # these classes name nothing, so they must not accept a typo
     is_class = isinstance(expected, type) and issubclass(expected, BaseException)
     if not (is_class or isinstance(expected, BaseException)):
         if message is not None or not (isinstance(expected, str | re.Pattern) or hasattr(expected, "matches")):
