@@ -1,4 +1,4 @@
-"""`python -m tests.soak [ROUNDS]`: the suites again and again in random order, every other time with all cores busy."""
+"""`python -m tests.soak [SEED...]`: the suites in a random order for each seed, odd ones with all cores busy."""
 
 import os
 import random
@@ -32,7 +32,7 @@ def passes(seed, busy):
 
 
 if __name__ == "__main__":
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 20
-    passed = sum(passes(seed, busy=seed % 2 == 1) for seed in range(rounds))
-    print(f"{passed} passed, {rounds - passed} failed")
-    sys.exit(passed < rounds)
+    seeds = list(map(int, sys.argv[1:])) or range(20)
+    passed = sum(passes(seed, busy=seed % 2 == 1) for seed in seeds)
+    print(f"{passed} passed, {len(seeds) - passed} failed")
+    sys.exit(passed < len(seeds))

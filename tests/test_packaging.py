@@ -66,9 +66,12 @@ def test_the_wheel_has_one_top_level_name_and_every_file_that_runs(wheel, reposi
     assert {name for name in shipped ^ wanted if "/controller/deploy/" not in name} == set()
 
 
-def test_the_suites_pass_from_the_wheel(installed, tmp_path):
-    summary = run(installed / "pytest", "--pyargs", "kubeproof.suites", "-n", "2", cwd=tmp_path).splitlines()[-1]
-    assert " passed in " in summary
+def test_the_suites_run_with_only_what_the_wheel_asks_for(installed, tmp_path):
+    """Only a sample: `tox -e gate` runs them all from a wheel."""
+    sample = "slice_names or queue_cannot or watch_missed or 32_owners or outlast_a_restart"
+    options = ("-k", sample, "--kube-report=report")
+    assert " passed, " in run(installed / "pytest", "--pyargs", "kubeproof.suites", *options, cwd=tmp_path)
+    assert (tmp_path / "report/report.html").is_file()
 
 
 def test_a_users_tests_pass_strict_mypy_against_the_wheel(installed, tmp_path):
@@ -84,4 +87,3 @@ def test_a_git_url_installs_the_same_files_as_the_wheel(installed, repository, t
     run(installed / "pip", "install", f"git+{repository.as_uri()}", cwd=tmp_path)
 
     assert contents(installed) == from_the_wheel
-    assert " passed" in run(installed / "pytest", "--pyargs", "kubeproof.suites.test_queue", cwd=tmp_path)
