@@ -128,6 +128,9 @@ class Bench:
             self._tick()
         return True
 
+    def idle(self, seconds: float) -> None:
+        self.wait(lambda: False, seconds)
+
     def wait_while_at_work(self, condition: Callable[[], object]) -> None:
         start = time.monotonic()
         self.wait(lambda: condition() or self._silence(start) > self.usual_patience, 2 * self.patience)

@@ -116,8 +116,9 @@ class Colony:
         self._traffic.abandoned_namespaces.update(self._namespaces)
         for specimen in specimens:
             for key, uid in {specimen.key: specimen.uid, **specimen.children}.items():
-                with suppress(ApiError, UnknownKind):  # as when a webhook is down; the end of the run tries again
-                    self._bench.objects.destroy(key, uid) if uid else None
+                if uid:
+                    with suppress(ApiError, UnknownKind):  # as when a webhook is down; the end of the run tries again
+                        self._bench.objects.destroy(key, uid)
 
     def _leftovers(self, specimen: Specimen) -> Iterator[Difference]:
         objects = {key: self._bench.objects.get(key) for key in (specimen.key, *specimen.children)}
@@ -189,7 +190,7 @@ class Colony:
                 refusal = Refused(f"create {title_of(obj)}", error)
             if not (refusal.needs_controller and self._bench.is_running and time.monotonic() < deadline):
                 raise refusal
-            self._bench.wait(bool, 0.1)
+            self._bench.idle(0.1)
 
     def _follows_the_subject(self, obj: Obj) -> bool:
         if not self.is_namespaced:

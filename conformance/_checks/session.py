@@ -58,10 +58,9 @@ class Session:
             texts = [wording.describe(it, self._order.replay(name, path)) for path, it in findings.items()]
             pytest.fail("\n\n".join(texts), pytrace=False)
         if unjudged := reasons(Unjudged):
-            # Without a report there is no gate to notice a skip.
-            cannot_judge(unjudged) if self._run.options.report else pytest.fail(
-                f"could not be judged: {unjudged}", False
-            )
+            if self._run.options.report:
+                cannot_judge(unjudged)
+            pytest.fail(f"could not be judged: {unjudged}", pytrace=False)  # there is no gate to notice a skip
         if all(problems.values()):
             does_not_apply(reasons(NotApplicable))
         if partly := reasons(NotApplicable):

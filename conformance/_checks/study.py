@@ -30,6 +30,7 @@ GLANCE = 0.1
 
 _FIRST_REST = 0.3
 _REPEATS = 2
+_TRIES = 3
 _MOST_RUNS = 5
 
 
@@ -159,6 +160,20 @@ class Study:
             raise Unjudged(f"{circumstance}, no two runs went wrong alike. The last: {again}")
         self.notes.append(f"Not confirmed by {_REPEATS} more runs: {circumstance}: {first.differences[0].text}")
 
+    def confirm_once_fired(
+        self, circumstance: str, trial: Trial, in_a_crowd: Suspicion | None = None, *, is_a_repeat: bool
+    ) -> None:
+        """As `confirm`, for a fault that waits for a write. A controller may merge a repeated write into the first."""
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                self.confirm(circumstance, trial, in_a_crowd)
+            except NeverFired:
+                if not (tries_left or is_a_repeat):
+                    raise
+            else:
+                return
+        self.notes.append(f"Never fired, as the controller made do with fewer writes: {circumstance}.")
+
     def attempt(self, trial: Trial, *, hurried: bool = False) -> Suspicion | None:
         try:
             with self.running(hurried=hurried):
@@ -286,7 +301,7 @@ class Study:
 
     def _finish_run(self, specimen: Specimen, patience: float) -> CleanRun:
         state, creation = self.colony.state(specimen), specimen.phase
-        wrote_at_rest = creation.writes[-1].at > creation.changes[-1].at + self.bench.rest
+        wrote_at_rest = creation.writes[-1].at > creation.changes[-1].at + _FIRST_REST
         self._note_pauses(creation)
         self.colony.delete(specimen)
         left = self.bench.settle(lambda: self.colony.leftovers(specimen), patience=patience)

@@ -1,6 +1,7 @@
 """Reading the proxy's traffic: which write is for which specimen, and whether it changed anything."""
 
 import time
+from collections.abc import Iterable
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import remember_secret, secrets_in
@@ -70,6 +71,11 @@ class Traffic:
     def remember_first(self, obj: Obj) -> None:
         """Note how an object began, so that a first write that leaves it so is no change."""
         self._contents.setdefault(obj["metadata"]["uid"], flatten(obj, self._settings, without_times))
+
+    def remember(self, objects: Iterable[Obj]) -> None:
+        """Note how objects are now, so that what Kubernetes has done to them is not put down to the next write."""
+        for obj in objects:
+            self._contents[obj["metadata"]["uid"]] = flatten(obj, self._settings, without_times)
 
     def has_own_status(self, key: Key) -> bool:
         """Whether the status is written apart from the rest, and so perhaps by Kubernetes."""

@@ -22,12 +22,20 @@ def kubeproof(tmp_path_factory):
     run("down")
 
 
+@pytest.fixture(scope="session")
+def _zoo_installed(kubeproof, kubectl):
+    """Installing the CRDs once spares each run a restart of the garbage collector."""
+    kubeconfig = kubeproof("up").stdout.strip()
+    for action in (["apply"], ["wait", "--for=condition=Established"]):
+        subprocess.run([kubectl, f"--kubeconfig={kubeconfig}", *action, "-f", ZOO / "crds.yaml"], check=True)
+
+
 @pytest.fixture
-def check(kubeproof, tmp_path):
+def check(kubeproof, tmp_path, _zoo_installed):
     """Runs `kubeproof check` on a controller of the zoo."""
 
     def run(*controller, only, sample="toy.yaml", options=()):
-        arguments = ["--keep", "--install=crds.yaml", f"--sample={sample}", f"--only={only}", "--patience=4"]
+        arguments = ["--keep", f"--sample={sample}", f"--only={only}", "--patience=4"]
         command = [sys.executable, "controllers.py", *controller]
         return kubeproof("check", *arguments, f"--report={tmp_path}", *options, "--", *command)
 

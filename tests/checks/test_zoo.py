@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FINDINGS = {
-    "converges": "is at generation 2, and its observedGeneration stays at 1",
+    "converges": "is at generation 3, and its observedGeneration stays at 1",
     "quiet-at-rest": "a patch of Toy status",
     "same-name": "With namesakes in two namespaces: The controller created 0 ClusterRole",
     "ambiguous-names": "as a-b/c and a/b-c do: The controller created 0 Secret",

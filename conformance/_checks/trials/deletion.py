@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 
 from kubeproof.cluster._proxy import Exchange
 from kubeproof.conformance._checks.colony import Refused
@@ -83,7 +82,7 @@ def late_finalizer(study: Study) -> None:
             return [write for write in specimen.phase.writes if _TOO_LATE in write.message]
 
         def persists() -> bool:
-            return sum(b.at - a.at for a, b in pairwise(refusals())) > bench.usual_patience / 2
+            return refusals()[-1].at - refusals()[0].at > bench.usual_patience / 2
 
         bench.settle(rest=study.long_rest)
         if refusals() and bench.wait(persists, bench.patience):

@@ -93,8 +93,8 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
         ]
 
     def refusals() -> list[Difference]:
-        last = {(write.kind, write.verb, write.subresource): write for write in specimen.phase.writes}
-        refused = [write for write in last.values() if write.code in _INVALID and write.kind not in _landed(specimen)]
+        last = {write.kind: write for write in specimen.phase.writes}  # an earlier refusal may have been made up for
+        refused = [write for write in last.values() if write.code in _INVALID]
         return [Difference(f"{it.kind} refused", f"The API server refused: {it.message}") for it in refused]
 
     differences = bench.settle(lambda: refusals() + lacking(), rest=study.long_rest, patience=bench.usual_patience)
@@ -104,11 +104,6 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
         return False
     require_none(differences)
     return True
-
-
-def _landed(specimen: Specimen) -> set[str]:
-    """Kinds whose last write succeeded, so that an earlier refusal was made up for."""
-    return {kind for kind, write in {write.kind: write for write in specimen.phase.writes}.items() if write.committed}
 
 
 def _coexist(study: Study, first: Specimen, second: Specimen) -> None:

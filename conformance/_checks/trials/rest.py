@@ -10,7 +10,7 @@ from typing import Any
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster._client import ApiError
 from kubeproof.conformance._checks.baseline import changes_between
-from kubeproof.conformance._checks.specimen import Specimen, Write
+from kubeproof.conformance._checks.specimen import Key, Specimen, Write
 from kubeproof.conformance._checks.study import Study
 from kubeproof.conformance._checks.verdicts import Difference, Finding, NeverSettled, Suspicion, Unjudged, require_none
 
@@ -44,15 +44,13 @@ def restart(study: Study) -> None:
     def trial() -> None:
         specimen = study.established(rest=study.long_rest)
         before, done = colony.state(specimen), len(specimen.phase.changes)
+        bench.traffic.remember(before.objects.values())
         bench.stop()
         study.start()
         bench.settle(rest=study.long_rest)
         require_none(changes_between(before, colony.state(specimen), bench.settings, times=not stamps_all_the_time))
-        require_none(
-            Difference(str(Write.of(change)), f"It made a change that it then undid: {change}.")
-            for change in specimen.phase.changes[done:][:1]
-            if change.name in {key.name for key in specimen.keys}
-        )
+        undone = [change for change in specimen.phase.changes[done:] if Key.at(change) in specimen.keys]
+        require_none(Difference("undone", f"It made a change that it then undid: {change}.") for change in undone[:1])
 
     study.confirm("After a restart at rest", trial)
 
@@ -66,10 +64,13 @@ def _keep_watch(study: Study) -> None:
         bench.settle(rest=study.long_rest)
     began, done = time.monotonic(), len(writes)
     bench.tell("all should be at rest")
-    for _ in range(_BURSTS):
+
+    def writes_again() -> bool:
         after = time.monotonic() + _BETWEEN_BURSTS
-        if not bench.wait(lambda after=after: writes and writes[-1].at > after, study.vigil + _BETWEEN_BURSTS):  # type: ignore[misc]
-            return
+        return bench.wait(lambda: writes and writes[-1].at > after, study.vigil + _BETWEEN_BURSTS)
+
+    if not all(writes_again() for _ in range(_BURSTS)):
+        return
     seconds = time.monotonic() - began
     raise Suspicion(
         Difference(str(write), f"The controller keeps writing: {count} times a {write} in {seconds:.0f}s.")
@@ -100,8 +101,8 @@ def _follow_generations(study: Study) -> None:
 def _observed_generation(obj: Obj) -> Any:
     """The status's own or, failing that, the newest of its conditions'."""
     conditions = dig(obj, "status", "conditions", default=[])
-    newest = max(filter(None.__ne__, (dig(it, "observedGeneration") for it in conditions)), default=None)
-    return dig(obj, "status", "observedGeneration", default=newest)
+    reported = [generation for it in conditions if (generation := dig(it, "observedGeneration")) is not None]
+    return dig(obj, "status", "observedGeneration", default=max(reported, default=None))
 
 
 def _edit(study: Study, specimen: Specimen) -> Obj | None:

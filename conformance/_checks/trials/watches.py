@@ -4,9 +4,12 @@ from contextlib import ExitStack
 from functools import partial
 
 from kubeproof.cluster._proxy import Effect, Exchange
-from kubeproof.conformance._checks.specimen import Specimen
+from kubeproof.conformance._checks.specimen import Specimen, is_creation
 from kubeproof.conformance._checks.study import Study
 from kubeproof.conformance._checks.verdicts import NeverFired, NotApplicable, require_none
+
+# Longer than a controller would sleep, or wait for a timer, in the hope that its cache catches up.
+_LONG_HOLD = 2.0
 
 
 def watch_expiry(study: Study) -> None:
@@ -42,15 +45,29 @@ def stale_view(study: Study) -> None:
     if not kinds:
         raise NotApplicable("the controller watches neither the sample's kind nor a child's")
     for kind in kinds:
-        # The subject's own events start the work, so they are held from each write in turn.
-        writes = min(len(run.creation.changes) for run in study.runs) if kind == study.sample.kind else 1
-        for done in range(writes):
+        moments = _moments_to_hold(study, kind)
+        for done, lingers in moments.items():
             study.progress(f"holding back {kind} from write {done + 1}")
-            circumstance = f"With the events of {kind} held back from its write number {done + 1} on"
-            study.confirm(circumstance, partial(_act_on_stale_view, study, kind, done))
+            circumstance = f"With the events of {kind} held back from the controller's write number {done + 1} on"
+            trial = partial(_act_on_stale_view, study, kind, done, lingers=lingers)
+            study.confirm_once_fired(circumstance, trial, is_a_repeat=done != min(moments))
 
 
-def _act_on_stale_view(study: Study, kind: str, done: int) -> None:
+def _moments_to_hold(study: Study, kind: str) -> dict[int, bool]:
+    """After how many writes a hold begins, and whether it is a long one.
+
+    The subject's own events start the work, so they are held from each write to it in turn. The one that matters most
+    is the first after a child was created, since it may be the record of that.
+    """
+    changes = min((run.creation.changes for run in study.runs), key=len)
+    own = [done for done, change in enumerate(changes) if change.kind == kind]
+    if kind != study.sample.kind or not own:
+        return {0: kind != study.sample.kind}
+    record = next((done for done in own if any(map(is_creation, changes[:done]))), None)
+    return {done: done == record for done in own}
+
+
+def _act_on_stale_view(study: Study, kind: str, done: int, *, lingers: bool) -> None:
     bench, specimen = study.bench, study.specimen()
     with ExitStack() as hold:
 
@@ -64,8 +81,10 @@ def _act_on_stale_view(study: Study, kind: str, done: int) -> None:
         with bench.fault(Effect(label="", action=begin), is_due) as fault:
             study.colony.create(specimen)
             bench.wait_while_at_work(lambda: fault.fired)
-        if not (fault.fired or done):
-            raise NeverFired(f"a fault never fired: the controller wrote nothing for {specimen}")
+        if not fault.fired:
+            raise NeverFired(f"a fault never fired: the controller made no write number {done + 1} for {specimen}")
+        if lingers:
+            bench.idle(_LONG_HOLD)
         bench.lull()
         _provoke(study, specimen, kind)
         bench.lull()

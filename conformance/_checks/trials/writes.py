@@ -1,19 +1,18 @@
 """A fault at each write in turn, in creation and in deletion."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from kubeproof._formats.objects import dig
 from kubeproof.cluster._proxy import Effect, Exchange
-from kubeproof.conformance._checks.specimen import Key, Phase, Specimen, Write, is_creation
+from kubeproof.conformance._checks.specimen import Key, Phase, Write, is_creation
 from kubeproof.conformance._checks.study import GLANCE, Study
 from kubeproof.conformance._checks.verdicts import Difference, NeverFired, Suspicion, Unjudged, require_none
 
 _KILL, _LOST_REPLY, _CONFLICT, _ERROR = "kill", "lost-reply", "409", "500"
-_TRIES = 3
 _MOST_AT_ONCE = 40
 
 
@@ -33,9 +32,12 @@ class _Case:
         return f"With {deed}, during {'deletion' if self.in_deletion else 'creation'}"
 
 
+# A case that has yet to be cleared, and what went wrong with it among others.
+_Doubt = tuple[_Case, Suspicion | None]
+
+
 def crash_after_write(study: Study) -> None:
-    for case, _ in _counted(study, [(case, None) for case, _ in _cases(study, _KILL)]):
-        _try_alone(study, case, None)
+    _try_in_turn(study, [(case, None) for case, _ in _cases(study, _KILL)])
 
 
 def lost_reply(study: Study) -> None:
@@ -74,27 +76,27 @@ def _time_retries(study: Study) -> None:
     study.progress("timing the controller's retries")
     cases = [case for case, change in _cases(study, _ERROR) if is_creation(change) or _can_batch(study)]
     for batch in [cases] if _can_batch(study) else [[case] for case in cases]:
-        with suppress(Suspicion), study.running():
-            if any(_Run(study, batch).results().values()):
-                raise Suspicion([])
-            continue
-        break
+        if study.attempt(partial(_require_recovery, study, batch)):
+            break  # it never retries, which is for api-errors to report
     study.has_timed_retries = True
+
+
+def _require_recovery(study: Study, cases: list[_Case]) -> None:
+    require_none(chain.from_iterable(_Run(study, cases).results().values()))
 
 
 def _try_all(study: Study, cases: list[_Case]) -> None:
     """Back-offs take most of the time, so if the writes can be told apart, all cases wait theirs out together."""
-    doubts: list[tuple[_Case, Suspicion | None]] = [(case, None) for case in cases]
+    doubts: list[_Doubt] = [(case, None) for case in cases]
     if _can_batch(study):
         study.progress(f"{len(cases)} faults at once")
         batches = [cases[start : start + _MOST_AT_ONCE] for start in range(0, len(cases), _MOST_AT_ONCE)]
         doubts = [doubt for batch in batches for doubt in _doubts_after(study, batch)]
         doubts.sort(key=lambda doubt: doubt[1] is None)
-    for case, first in _counted(study, doubts):
-        _try_alone(study, case, first)
+    _try_in_turn(study, doubts)
 
 
-def _doubts_after(study: Study, batch: list[_Case]) -> list[tuple[_Case, Suspicion | None]]:
+def _doubts_after(study: Study, batch: list[_Case]) -> list[_Doubt]:
     try:
         with study.running():
             run = _Run(study, batch)
@@ -118,20 +120,13 @@ def _try_alone(study: Study, case: _Case, first: Suspicion | None) -> None:
             raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
         require_none(differences)
 
-    for _ in range(_TRIES):
-        try:
-            return study.confirm(str(case), trial, first)
-        except NeverFired as error:
-            missed = error
-    if case.nth == 1:
-        raise missed
-    return study.notes.append(f"Never fired, as the controller made do with fewer such writes: {case}.")
+    study.confirm_once_fired(str(case), trial, first, is_a_repeat=case.nth > 1)
 
 
-def _counted(study: Study, doubts: list[tuple[_Case, Suspicion | None]]) -> Iterator[tuple[_Case, Suspicion | None]]:
-    for number, doubt in enumerate(doubts, 1):
+def _try_in_turn(study: Study, doubts: list[_Doubt]) -> None:
+    for number, (case, first) in enumerate(doubts, 1):
         study.progress(f"fault {number} of {len(doubts)}")
-        yield doubt
+        _try_alone(study, case, first)
 
 
 def _can_batch(study: Study) -> bool:
@@ -190,7 +185,7 @@ class _Run:
         return next((each for each in found if not any(it.final for it in each)), found[0] if found else [])
 
     def _is_due(self, case: _Case, exchange: Exchange) -> bool:
-        specimen: Specimen = self._specimens[case]
+        specimen = self._specimens[case]
         if Write.of(exchange) != case.write or self._bench.traffic.specimen_for(exchange) is not specimen:
             return False
         if case.fault in (_KILL, _LOST_REPLY):
