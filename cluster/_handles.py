@@ -53,6 +53,8 @@ class Handle:
 
     def patch(self, patch: Obj) -> Obj:
         """Send a JSON merge patch: maps are merged, lists are replaced, and None removes a key."""
+        if "status" in patch:
+            self._refuse_ignored_status()
         remember_secrets({"kind": self.kind, **patch})
         return self._api.patch(*self._address, patch)
 
@@ -116,9 +118,13 @@ class Handle:
             raise TypeError(
                 "The function given to update() must edit the object or return a whole one; or use patch()."
             )
-        if "status" in self._resource.subresources and changed.get("status") != before.get("status"):
-            raise ValueError(f"The server would ignore this change to the status of {self}: use patch_status().")
+        if changed.get("status") != before.get("status"):
+            self._refuse_ignored_status()
         return self._api.replace(remember_secrets(changed))
+
+    def _refuse_ignored_status(self) -> None:
+        if "status" in self._resource.subresources:
+            raise ValueError(f"The server would ignore this change to the status of {self}: use patch_status().")
 
     def _only(self, members: list[Obj]) -> Obj:
         if members:

@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from kubernetes.client.api_client import ApiClient
 from kubeproof._formats.names import MAX_LABEL, is_dns_label
 from kubeproof._formats.objects import Obj, title_of
 from kubeproof.cluster._client import Api, Query, label_selector
-from kubeproof.cluster._handles import Handle, Selection, remember_secrets
+from kubeproof.cluster._handles import Handle, Selection
 from kubeproof.cluster._identity import client_with_rules
+from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
 from kubeproof.cluster._manifests import load_manifests
 from kubeproof.cluster._scope import Scope
 
@@ -29,16 +31,21 @@ class Kube:
     def __repr__(self) -> str:
         return f"<Kube in {self.namespace}>"
 
-    @property
+    @cached_property
     def kubeconfig(self) -> Path:
-        """A kubeconfig file with this client's identity, for kubectl or any other client."""
+        """A kubeconfig file with this client's identity and namespace, for kubectl or any other client."""
         assert self._api.transport.kubeconfig is not None
-        return self._api.transport.kubeconfig
+        cluster, user = read_current(self._api.transport.kubeconfig)
+        path = self._scope.access.folder / f"{secrets.token_hex(8)}.kubeconfig"
+        self._scope.on_close(path.unlink)
+        return write_kubeconfig(path, cluster=cluster, user=user, namespace=self.namespace)
 
-    @property
+    @cached_property
     def api_client(self) -> ApiClient:
-        """The official client, with this client's identity."""
-        return self._api.transport.official_client
+        """An official client of this test's own, with this client's identity."""
+        client = self._api.transport.new_official_client()
+        self._scope.on_close(client.close)
+        return client
 
     def create(self, obj: Mapping[str, Any]) -> Handle:
         """Create an object, in this namespace unless it names another."""
@@ -46,7 +53,7 @@ class Kube:
 
     def dry_run(self, obj: Mapping[str, Any]) -> Obj:
         """The object as `create` would store it, with defaults and the work of webhooks. Nothing is stored."""
-        return self._api.create(remember_secrets(self._placed(_checked(obj))), dry_run=True)
+        return self._api.create(self._scope.labelled(self._placed(_checked(obj))), dry_run=True)
 
     def apply(
         self,
@@ -57,7 +64,9 @@ class Kube:
         """Apply an object, several, or those in a file or folder. `namespace` moves them from their own."""
         if isinstance(source, str | os.PathLike):
             source = load_manifests(source)
-        objects = [_checked(obj) for obj in ([source] if isinstance(source, Mapping) else source)]
+        elif isinstance(source, Mapping):
+            source = source["items"] if source.get("kind") == "List" else [source]
+        objects = [_checked(obj) for obj in source]
         applied = self._scope.apply(self._api, objects, place=lambda obj: self._placed(obj, namespace))
         return [self._handle(obj) for obj in applied]
 
@@ -69,12 +78,14 @@ class Kube:
         self,
         kind: str,
         *,
-        labels: Mapping[str, str] | str = "",
+        labels: Mapping[str, str] | str | None = None,
         where: Callable[[Obj], object] | None = None,
         api_version: str | None = None,
     ) -> Selection:
         """A live selection. `labels` is a dict of exact labels, or a selector as kubectl takes it."""
-        selector = labels if isinstance(labels, str) else label_selector(labels)
+        selector = labels if isinstance(labels, str) else label_selector(labels or {})
+        if not (where is None or callable(where)):
+            raise TypeError("where= takes a function of one object. For a matcher, give its `.matches`.")
         resource = self._scope.resource(self._api, kind, api_version)
         return Selection(self._api, Query(resource, self.namespace, labels=selector), where)
 

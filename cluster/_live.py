@@ -12,8 +12,10 @@ from kubeproof.cluster._client import REQUEST_ERRORS, Api, Follower, Listing, Qu
 
 __tracebackhide__ = True
 
-# A server writes the versions that a new watch has missed right after its headers.
-_REPLAY_SILENCE = 0.02
+# A server writes the versions that a new watch has missed right after its headers. So once it has been silent for
+# several times as long as it took to answer a list, it has no more.
+_LEAST_SILENCE = 0.02
+_SILENCE_PER_ROUND_TRIP = 4
 
 _Key = tuple[str, str]
 
@@ -109,18 +111,19 @@ class LiveView:
         return None
 
     def catch_up(self, timeout: float) -> Iterator[Change]:
-        deadline = time.monotonic() + timeout
+        began = time.monotonic()
         try:
             present = self._api.list(self._query, timeout=timeout)
         except REQUEST_ERRORS as error:
             self.gap = self.gap or f"the server could not be asked for its latest state: {error}"
             return
+        silence = min(max((time.monotonic() - began) * _SILENCE_PER_ROUND_TRIP, _LEAST_SILENCE), timeout / 2)
         self.close()
         while news := self._next_news(0):
             if change := self._take(*news):
                 yield change
         if not self._has_reached(present.version):
-            yield from self._replay_until(present, deadline)
+            yield from self._replay_until(present, silence, time.monotonic() + timeout)
 
     def passed_over(self) -> list[str]:
         """The objects that exist but that `where` turned down, which a failed wait names."""
@@ -131,13 +134,13 @@ class LiveView:
             self._follower.stop()
             self._follower = None
 
-    def _replay_until(self, present: Listing, deadline: float) -> Iterator[Change]:
+    def _replay_until(self, present: Listing, silence: float, deadline: float) -> Iterator[Change]:
         """A watch that says nothing may be stalled rather than idle, so ask a new one for what has been missed."""
         wanted = {_key(obj): obj["metadata"]["resourceVersion"] for obj in present.items}
         self._follow()
         connected = False
         while not self._has_reached(present.version):
-            news = self._next_news(time.monotonic() + _REPLAY_SILENCE)
+            news = self._next_news(time.monotonic() + silence)
             if news is None and connected and self._versions == wanted:
                 return
             if news is not None:

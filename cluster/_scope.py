@@ -12,10 +12,12 @@ from kubeproof.cluster._crds import is_crd, wait_until_usable
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._handles import remember_secrets
 from kubeproof.cluster._ledger import Entry, remove
+from kubeproof.cluster._polling import holds_within
 
 __tracebackhide__ = True
 
 _READABLE_LENGTH = 21
+_NAMESPACE_DEADLINE = 60.0
 
 
 class Scope:
@@ -41,14 +43,16 @@ class Scope:
         return api.resource(kind, api_version)
 
     def add_namespace(self, name: str) -> None:
-        self.create(self.admin, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
+        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+        self._record(self.admin.create(self.labelled(namespace)))
         # The controller-manager adds this account a moment later, and until then Pods are refused.
         with ignoring("AlreadyExists"):
             account = {"name": "default", "namespace": name}
             self.admin.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
 
     def create(self, api: Api, obj: Obj) -> Obj:
-        created = api.create(self._labelled(obj))
+        self._await_namesake(obj)
+        created = api.create(self.labelled(obj))
         self._record(created)
         self._wait_for_crds([created])
         return created
@@ -93,19 +97,32 @@ class Scope:
                 self._closers.pop()()
         return problems + remove(self.admin, containers, own_namespaces=set(), patience=patience)
 
+    def _await_namesake(self, obj: Obj) -> None:
+        """Clean-up does not wait for a Namespace to go, so the next test to use its name must."""
+        name = obj["metadata"].get("name")
+
+        def is_out_of_the_way() -> bool:
+            with ignoring("NotFound"):
+                return "deletionTimestamp" not in self.admin.get(self.admin.resource_of(obj), None, name)["metadata"]
+            return True
+
+        if obj["kind"] == "Namespace" and name and name not in self.namespaces:
+            holds_within(_NAMESPACE_DEADLINE, is_out_of_the_way)
+
     def _apply_one(self, api: Api, obj: Obj) -> Obj:
+        self._await_namesake(obj)
         if self.is_foreign(obj):
             raise ClusterError(
                 f"{title_of(obj)} exists already and this run did not create it, so it is not overwritten. "
                 "Give yours another name; or, if a killed run left it, use `kubeproof sweep`."
             )
-        labelled = self._labelled(obj)
+        labelled = self.labelled(obj)
         applied, is_new = api.apply(labelled) if obj["metadata"].get("name") else (api.create(labelled), True)
         if is_new:
             self._record(applied)
         return applied
 
-    def _labelled(self, obj: Obj) -> Obj:
+    def labelled(self, obj: Obj) -> Obj:
         """Label for `kubeproof sweep`. A cluster of ours is never swept, so there only namespaces are labelled."""
         remember_secrets(obj)
         if self.access.is_ours and obj["kind"] != "Namespace":

@@ -4,9 +4,8 @@ import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import urlencode
 
 import urllib3
@@ -73,10 +72,6 @@ class Transport:
             remember_secret(credential.split()[-1])
         return _BoundedClient(configuration)
 
-    @cached_property
-    def official_client(self) -> ApiClient:
-        return self.new_official_client()
-
     def send(
         self,
         method: str,
@@ -100,8 +95,6 @@ class Transport:
 
     def close(self) -> None:
         self._client.close()  # type: ignore[no-untyped-call]
-        if "official_client" in vars(self):
-            self.official_client.close()  # type: ignore[no-untyped-call]
 
     def _open(
         self,
@@ -113,7 +106,7 @@ class Transport:
         timeout: float,
     ) -> urllib3.BaseHTTPResponse:
         target = f"{path}?{urlencode(query)}" if query else path
-        payload = None if body is None else json.dumps(body, allow_nan=False).encode()
+        payload = None if body is None else json.dumps(body, allow_nan=False, default=_refuse).encode()
 
         def attempt() -> urllib3.BaseHTTPResponse:
             return self._client.rest_client.pool_manager.request(
@@ -149,6 +142,11 @@ class _BoundedClient(ApiClient):
         if options.get("_request_timeout") is None and not any(f"{flag}=true" in url for flag in ("watch", "follow")):
             options["_request_timeout"] = DEADLINE
         return super().call_api(method, url, *args, **options)
+
+
+def _refuse(value: object) -> NoReturn:
+    fix = "Call .decode() on it" if isinstance(value, bytes) else "Give it as YAML would spell it"
+    raise TypeError(f"An object cannot hold a {type(value).__name__}, only what JSON can. {fix}.")
 
 
 def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import threading
 from pathlib import Path
 
@@ -114,11 +113,6 @@ class ControlPlane:
 
     def log_end(self, name: str) -> str:
         return self._processes[name].log_end()
-
-    def save_logs(self, destination: Path) -> None:
-        destination.mkdir(parents=True, exist_ok=True)
-        for process in list(self._processes.values()):
-            shutil.copy(process.log, destination)
 
     def stop(self) -> None:
         # The data is thrown away, so there is nothing for a graceful end to save.

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
@@ -11,6 +12,7 @@ from kubeproof.cluster._kubelet import Kubelet, ready_node
 from kubeproof.cluster._polling import holds_within
 from kubeproof.cluster._providers.collector import NewKinds
 from kubeproof.cluster._providers.control_plane import ControlPlane
+from kubeproof.cluster._providers.folders import copy_control_plane_logs
 from kubeproof.cluster._providers.ports import reserved_port
 from kubeproof.cluster._providers.programs import find_control_plane
 from kubeproof.cluster._providers.request import Running, Setup
@@ -39,7 +41,8 @@ def embedded_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
         _start_managers(plane, api)
         stack.enter_context(Kubelet(api))
         stack.enter_context(NewKinds(api, plane.start_controller_manager))
-        yield Running(folder / "kubeconfig", setup.priority_admission, "127.0.0.1", plane.trouble, plane.save_logs)
+        save_logs = partial(copy_control_plane_logs, folder)
+        yield Running(folder / "kubeconfig", setup.priority_admission, "127.0.0.1", plane.trouble, save_logs)
 
 
 def _start_api(plane: ControlPlane, seed: Seed, flags: list[str], stack: ExitStack, tries: int = _TRIES) -> Api:

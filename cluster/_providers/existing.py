@@ -1,9 +1,13 @@
 """A cluster that someone else made, reached through a context that the user names."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from kubernetes.config.config_exception import ConfigException
+
+from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, ApiError
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._kubeconfig import read_context, users_files, write_kubeconfig
@@ -24,15 +28,16 @@ def existing_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
     cluster, user = read_context(users_files(), setup.context)
     # With this context alone in it, no tool that is given the file can reach another cluster.
     kubeconfig = write_kubeconfig(folder / "kubeconfig", cluster=cluster, user=user)
-    with closing(Api(kubeconfig)) as api:
-        try:
+    try:
+        _check_plugin(user)
+        with closing(Api(kubeconfig)) as api:
             api.transport.send("GET", "/api", timeout=_PROBE_DEADLINE)
-        except REQUEST_ERRORS as error:
-            raise ClusterError(
-                f"The context {setup.context!r} cannot be used: {error}\n"
-                f"Check that this works: kubectl --context {setup.context} get namespaces"
-            ) from None
-        priority_admission = _refuses_unknown_classes(api)
+            priority_admission = _refuses_unknown_classes(api)
+    except (*REQUEST_ERRORS, ConfigException) as error:
+        raise ClusterError(
+            f"The context {setup.context!r} cannot be used: {error}\n"
+            f"Check that this works: kubectl --context {setup.context} get namespaces"
+        ) from None
     yield Running(kubeconfig, priority_admission, setup.webhook_host)
 
 
@@ -41,3 +46,9 @@ def _refuses_unknown_classes(api: Api) -> bool:
         api.create(_POD_OF_NO_CLASS, dry_run=True)
         return False
     return True
+
+
+def _check_plugin(user: Obj) -> None:
+    """The official client only logs a plugin that is missing, and goes on with no credentials."""
+    if (command := dig(user, "exec", "command")) and not shutil.which(command):
+        raise ConfigException(f"its credential plugin {command} is not installed")

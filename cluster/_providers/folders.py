@@ -63,6 +63,12 @@ def run_folder() -> Iterator[Path]:
             _remove(folder)
 
 
+def copy_control_plane_logs(folder: Path, destination: Path) -> None:
+    destination.mkdir(parents=True, exist_ok=True)
+    for log in [folder / "etcd.log", *folder.glob("kube-*.log")]:
+        shutil.copy(log, destination)
+
+
 def _remove_abandoned(state: Path) -> None:
     for folder in state.glob("kubeproof-run-????????"):
         if not is_locked(folder.with_suffix(".lock")):

@@ -8,11 +8,12 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._providers.folders import is_locked, locked, state_folder
+from kubeproof.cluster._providers.folders import copy_control_plane_logs, is_locked, locked, state_folder
 from kubeproof.cluster._providers.programs import find_control_plane
 from kubeproof.cluster._providers.request import Running, Setup
 
@@ -45,7 +46,8 @@ class Kept:
                 self._stop()
                 self._start(setup)
             self._label.unlink(missing_ok=True)
-            yield Running(self.kubeconfig, setup.priority_admission, "127.0.0.1", self._trouble)
+            save_logs = partial(copy_control_plane_logs, self.folder)
+            yield Running(self.kubeconfig, setup.priority_admission, "127.0.0.1", self._trouble, save_logs)
             with suppress(FileNotFoundError):
                 self._label.write_text(label)
 
@@ -67,7 +69,14 @@ class Kept:
 
     def _start(self, setup: Setup) -> None:
         self.folder.mkdir(mode=0o700)
-        command = [sys.executable, "-m", f"{__package__}.keeper", setup.version or "", *setup.all_api_server_flags]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            f"{__package__}.keeper",
+            setup.version or "",
+            *setup.all_api_server_flags,
+        ]
         # The keeper closes its output once the cluster is ready, or has failed.
         said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
         if said.stdout != READY:

@@ -115,7 +115,7 @@ def _download(package: str, versions: tuple[str, ...], scratch: Path) -> None:
     print(f"kubeproof: fetching {package} {versions[0]} into {scratch.parent} (only this once)", file=sys.stderr)
     guard = Guard(["kill", "-KILL", "0"])
     try:
-        command = [sys.executable, "-m", f"{__package__}.download", str(scratch), package, *versions]
+        command = [sys.executable, "-P", "-m", f"{__package__}.download", str(scratch), package, *versions]
         result = subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, process_group=guard.group
         )

@@ -30,7 +30,7 @@ class Upstream:
 
     def __init__(self, kubeconfig: Path) -> None:
         self.api = Api(kubeconfig)
-        self._configuration = configuration = self.api.transport.official_client.configuration
+        self._configuration = configuration = self.api.transport.new_official_client().configuration
         _, current = config.list_kube_config_contexts(str(kubeconfig))  # type: ignore[no-untyped-call]
         self.namespace: str | None = current["context"].get("namespace")
         self._kinds: dict[tuple[str, str], str] = {}

@@ -20,7 +20,19 @@ _DEADLINE = 5.0
 _LONGEST_FOLDER_NAME = 100
 
 
-def add_evidence(item: pytest.Item, scene: Scene, report: pytest.TestReport) -> None:
+def mask_traceback(report: pytest.TestReport) -> None:
+    """pytest prints each frame's arguments and both sides of an `assert`, and either may hold a Secret."""
+    for traceback, crash, _ in getattr(report.longrepr, "chain", []):
+        if crash:
+            crash.message = redact_text(crash.message)
+        for entry in traceback.reprentries:
+            for part in filter(None, (entry, getattr(entry, "reprlocals", None))):
+                part.lines = list(map(redact_text, part.lines))
+            if arguments := getattr(entry, "reprfuncargs", None):
+                arguments.args = [(name, redact_text(str(value))) for name, value in arguments.args]
+
+
+def add(item: pytest.Item, scene: Scene, report: pytest.TestReport) -> None:
     shows_all = item.config.get_verbosity() >= 2
     log = scene.controller_log()
     for heading, lines in (("Warning events", _warnings(scene.scope)), ("Controller log", log.splitlines())):

@@ -40,6 +40,7 @@ def kube_controller(_kube_scene: "Scene") -> "Controller":
 @pytest.fixture
 def kube_nodes(_kube_scene: "Scene") -> "Nodes":
     """Adds simulated Nodes, and makes the Pods on them succeed or fail."""
+    _kube_scene.need("simulated-nodes")
     return _kube_scene.new_nodes()
 
 

@@ -42,8 +42,20 @@ def pytest_configure_node(node: Any) -> None:
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if RUN in session.config.stash:
-        session.config.stash[RUN].close(failed=session.testsfailed > 0)
+    if run := session.config.stash.get(RUN, None):
+        run.close(failed=session.testsfailed > 0)
+        getattr(session.config, "workeroutput", {})["kubeproof"] = (run.remarks, run.ended_in_trouble)
+        if run.ended_in_trouble and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    remarks, ended_in_trouble = getattr(node, "workeroutput", {}).get("kubeproof", ([], False))
+    if remarks:
+        run = run_of(node.config)
+        run.remarks += remarks
+        run.ended_in_trouble |= ended_in_trouble
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
@@ -63,9 +75,9 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(specname="pytest_runtest_setup")
 def pytest_runtest_setup_needs(item: pytest.Item) -> None:
     if _uses_a_cluster(item) or any(map(item.get_closest_marker, _MARKERS)):
-        from kubeproof.conformance._plugin.needs import skip_if_unsupported
+        from kubeproof.conformance._plugin.needs import needs_of, skip_if_unsupported
 
-        skip_if_unsupported(item, run_of(item.config))
+        skip_if_unsupported(item, run_of(item.config), needs_of(item))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -87,10 +99,14 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if report.failed and SCENE in item.stash:
-        from kubeproof.conformance._plugin.evidence import add_evidence
+    if not report.passed and SCENE in item.stash:
+        item.stash[SCENE].has_a_verdict = True
+    if report.failed and _uses_a_cluster(item):
+        from kubeproof.conformance._plugin import evidence
 
-        add_evidence(item, item.stash[SCENE], report)
+        evidence.mask_traceback(report)
+        if SCENE in item.stash:
+            evidence.add(item, item.stash[SCENE], report)
     return report
 
 

@@ -34,8 +34,8 @@ def must_run_alone(item: pytest.Item) -> bool:
     return bool(needs_of(item) & _NEED_THE_CLUSTER_ALONE)
 
 
-def skip_if_unsupported(item: pytest.Item, run: "Run") -> None:
-    needs, obstacles = needs_of(item), _obstacles(run)
+def skip_if_unsupported(item: pytest.Item, run: "Run", needs: set[str]) -> None:
+    obstacles = _obstacles(run)
     for need in needs - obstacles.keys():
         # A misspelt need would skip the test for ever.
         if hint := did_you_mean(need, obstacles, cutoff=0.8):

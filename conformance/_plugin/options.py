@@ -90,6 +90,7 @@ def options_of(config: pytest.Config) -> Options:
 def _parse(config: pytest.Config) -> Options:
     values = {name: _value(config, name) for name in _OPTIONS}
     cluster = values["cluster"] = values["cluster"] or "embedded"
+    values["pod_image"] = values["pod_image"] or "busybox:1.37"
     try:
         _check_fit(config, cluster, values)
         values["version"] = values["version"] and check_version(values["version"])
@@ -97,7 +98,7 @@ def _parse(config: pytest.Config) -> Options:
         values["timeout_scale"] = _scale(values["timeout_scale"] or "1")
     except ValueError as error:
         raise pytest.UsageError(f"kubeproof: {error}.") from None
-    return Options(**values | {"pod_image": values["pod_image"] or "busybox:1.37"})
+    return Options(**values)
 
 
 def _value(config: pytest.Config, name: str) -> Any:

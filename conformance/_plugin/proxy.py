@@ -23,6 +23,7 @@ def kube_proxy(
     from kubeproof.cluster._proxy import FaultProxy, Running
     from kubeproof.conformance._plugin.hooks import run_of
 
+    _kube_scene.need("fault-proxy")
     with (
         TemporaryDirectory(dir=_kube_scene.site.access().folder) as folder,
         closing(Running(kube_controller.kubeconfig, Path(folder))) as running,

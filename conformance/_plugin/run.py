@@ -36,6 +36,7 @@ class Run:
         self.options = options_of(config)
         self.patience = _FINALIZER_PATIENCE * self.options.timeout_scale
         self.remarks: list[str] = []
+        self.ended_in_trouble = False
         try:
             self.implementation = load_implementation(self.options.implementation or REFERENCE)
         except ImplementationError as error:
@@ -103,6 +104,9 @@ class Run:
         from kubeproof.cluster._client import REQUEST_ERRORS
 
         access = site.access()
+        if trouble := site.trouble():
+            self.ended_in_trouble = True
+            self.remarks.append(f"by the end of the run: {trouble}")
         try:
             if failed and (folder := self._log_folder(access)):
                 with suppress(ClusterError, OSError):

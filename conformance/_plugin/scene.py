@@ -16,7 +16,7 @@ from kubeproof.cluster._nodes import Nodes
 from kubeproof.cluster._scope import Scope
 from kubeproof.conformance._implementation import REFERENCE, load_implementation
 from kubeproof.conformance._plugin.hooks import run_of
-from kubeproof.conformance._plugin.needs import PRIORITY_OFF, must_run_alone, needs_of
+from kubeproof.conformance._plugin.needs import PRIORITY_OFF, must_run_alone, needs_of, skip_if_unsupported
 from kubeproof.conformance._plugin.notes import CLUSTER
 from kubeproof.conformance._plugin.run import Run, failing_plainly
 from kubeproof.conformance._stage.controller import Controller
@@ -27,13 +27,18 @@ __tracebackhide__ = True
 
 
 class Scene:
-    def __init__(self, run: Run, site: Site, name: str, turn: Turn | None) -> None:
-        self._run, self._turn = run, turn
+    def __init__(self, run: Run, site: Site, item: pytest.Item, turn: Turn | None) -> None:
+        self._run, self._item, self._turn = run, item, turn
         self._controller: Controller | None = None
         self.site = site
+        self.has_a_verdict = False  # it has failed or skipped already
         access = site.access()
         provide_kind = None if run.options.implementation else self._provide_reference_kind
-        self.scope = Scope(access, run.admin(access), name, provide_kind=provide_kind)
+        self.scope = Scope(access, run.admin(access), item.name.removeprefix("test_"), provide_kind=provide_kind)
+
+    def need(self, capability: str) -> None:
+        """A fixture that is asked for in mid-test was not there to be seen at set-up."""
+        skip_if_unsupported(self._item, self._run, {capability})
 
     def new_kube(self) -> Kube:
         self.scope.add_namespace(self.scope.prefix)
@@ -50,20 +55,30 @@ class Scene:
         return self._controller
 
     def controller_log(self) -> str:
-        return self._controller.log() if self._controller else ""
+        return redact_text(self._controller.log()) if self._controller else ""
 
     def trouble(self) -> str | None:
         # A shared site is in another process, which has not seen this test's Secrets.
         trouble = self.site.trouble()
         return trouble and redact_text(trouble)
 
+    def revive_controller(self) -> None:
+        """Have the controller running as its file says. A death that no test has answered for fails this one."""
+        death = self.trouble()
+        if self.site.has_controller():
+            with failing_plainly():
+                self.site.controller()
+        if death and not self.has_a_verdict:
+            self.has_a_verdict = True
+            pytest.fail(death, pytrace=False)
+
     def clean_up(self) -> None:
-        with ExitStack() as stack:
-            stack.callback(self._delete_objects)
-            # Finalizers come off only while the controller runs.
-            if self.site.has_controller():
-                with failing_plainly():
-                    self.site.controller()
+        try:
+            self.revive_controller()  # finalizers come off only while it runs
+        finally:
+            self._delete_objects()
+        if self.trouble():
+            self.revive_controller()
 
     def _delete_objects(self) -> None:
         for problem in self.scope.close(patience=self._run.patience):
@@ -83,8 +98,10 @@ def scene_for(item: pytest.Item) -> Iterator[Scene]:
     item.stash[CLUSTER] = (access.provider, access.version)
     with ExitStack() as stack:
         turn = stack.enter_context(Turn(access.folder, alone=must_run_alone(item))) if run.is_sharing else None
-        scene = Scene(run, site, item.name.removeprefix("test_"), turn)
+        scene = Scene(run, site, item, turn)
         stack.callback(scene.clean_up)
+        if scene.trouble():
+            scene.revive_controller()
         if run.options.implementation or site.has_controller():
             scene.controller()
         yield scene

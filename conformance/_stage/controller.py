@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._errors import ClusterError
 
 if TYPE_CHECKING:
@@ -35,10 +34,10 @@ class Controller:
         return self._site.controller_is_running()
 
     def log(self) -> str:
-        """What it has printed since this test began, with credentials masked."""
+        """What it has printed since this test began. Nothing is masked, so that a test can look for a leak."""
         with self._log.open("rb") as file:
             file.seek(self._log_start)
-            return redact_text(file.read().decode(errors="replace"))
+            return file.read().decode(errors="replace")
 
     def stop(self) -> None:
         """Send SIGTERM, and wait for it to end; after 10 s it is killed."""

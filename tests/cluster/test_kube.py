@@ -1,3 +1,4 @@
+import subprocess
 import threading
 from dataclasses import replace
 
@@ -116,6 +117,31 @@ def test_update_refuses_what_would_silently_do_nothing(kube):
         worker.update(lambda obj: {"spec": {"activeDeadlineSeconds": 5}})
     with pytest.raises(ValueError, match="patch_status"):
         worker.update(lambda obj: obj["status"].update(message="hello"))
+    with pytest.raises(ValueError, match="patch_status"):
+        worker.patch({"status": {"message": "hello"}})
+
+
+def test_odd_input_is_read_or_refused_with_the_fix(kube):
+    assert len(kube.apply({"kind": "List", "items": [config_map("a"), config_map("b")]})) == 2
+    with pytest.raises(TypeError, match=r"Call \.decode"):
+        kube.create(config_map(data={"a": b"bytes"}))
+    with pytest.raises(TypeError, match="takes a function"):
+        kube.all("ConfigMap", where=have_len(1))
+
+
+def test_other_clients_are_this_tests_own_and_start_in_its_namespace(kube, another_test, kubectl):
+    assert kube.api_client is not another_test()[0].api_client
+    subprocess.run([kubectl, f"--kubeconfig={kube.kubeconfig}", "create", "configmap", "by-kubectl"], check=True)
+    assert "by-kubectl" in names(kube.all("ConfigMap"))
+
+
+@pytest.mark.slow
+def test_a_namespace_of_a_fixed_name_serves_one_test_after_another(kube, another_test):
+    fixed = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"{kube.namespace}-fixed"}}
+    for _ in range(2):
+        client, scope = another_test()
+        client.apply([fixed, config_map(namespace=fixed["metadata"]["name"])])
+        assert scope.close(patience=0) == []
 
 
 @pytest.mark.parametrize("patch", [{"message": "hello"}, {"status": {"message": "hello"}}])
@@ -203,4 +229,6 @@ def test_on_an_existing_cluster_all_is_labelled_and_nothing_foreign_is_overwritt
     assert foreign.get()["data"] == {"owner": "someone"}
     for _ in range(2):
         [own] = guest.apply(config_map("own", namespace=kube.namespace))
-    assert own.get()["metadata"]["labels"] == {"kubeproof.test/run": "guest"}
+    assert (
+        own.get()["metadata"]["labels"] == guest.dry_run(pod())["metadata"]["labels"] == {"kubeproof.test/run": "guest"}
+    )

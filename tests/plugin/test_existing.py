@@ -27,6 +27,21 @@ def test_an_unknown_or_unreachable_context_says_so(guest):
     assert "kubectl --context elsewhere get namespaces" in guest.run("--kube-context=elsewhere", status=1)
 
 
+@pytest.mark.parametrize(
+    ("user", "message"),
+    [
+        ({"client-certificate": "absent.crt"}, "absent.crt"),
+        ({"exec": {"command": "absent"}}, "absent is not installed"),
+    ],
+)
+def test_a_broken_context_names_what_is_missing(guest, user, message):
+    config = json.loads((guest.folder / "kubeconfig").read_text())
+    guest.write("kubeconfig", json.dumps(config | {"users": [{"name": "admin", "user": user}]}))
+    first_line = guest.kubeproof("sweep", "--context=host", status=2).splitlines()[0]
+    assert "cannot be used" in first_line
+    assert message in first_line
+
+
 def test_an_exec_plugin_beside_the_kubeconfig_is_run_again_as_its_token_expires(guest):
     config = json.loads((guest.folder / "kubeconfig").read_text())
     guest.write("token", config["users"][0]["user"]["token"])
@@ -62,6 +77,9 @@ def test_a_run_confines_its_webhooks_spares_what_is_not_its_own_and_leaves_nothi
         f"""
         from tests.objects import config_map
 
+        def test_no_nodes_by_the_back_door(request):
+            request.getfixturevalue("kube_nodes")
+
         def test_outside(kube):
             assert "annotations" not in kube.dry_run(config_map(namespace="{kube.namespace}"))["metadata"]
         """,
@@ -69,7 +87,7 @@ def test_a_run_confines_its_webhooks_spares_what_is_not_its_own_and_leaves_nothi
 
     output = guest.run("--kube-webhook-host=127.0.0.1")
 
-    assert "4 passed" in output
+    assert "4 passed, 1 skipped" in output
     assert "kubeproof:" not in output
     assert guests(kube) == set()
     assert theirs.get() == before

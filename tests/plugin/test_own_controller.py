@@ -1,4 +1,5 @@
 import base64
+import re
 
 import pytest
 
@@ -7,7 +8,7 @@ from tests.plugin import webhook_project
 SECRET = "correct-horse-battery"
 
 FAILING_TESTS = """
-    import os
+    import os, pytest
     from kubeproof.matchers import *
     from tests.objects import config_map
 
@@ -40,6 +41,22 @@ FAILING_TESTS = """
             kube.create({"apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, **event})
         kube.create(SECRET)
 
+    def test_sees_the_leak_that_the_output_hides(kube, kube_controller):
+        def check(obj):
+            assert obj["data"]["k"] not in kube_controller.log()
+
+        kube.create(SECRET).update(check)
+
+    @pytest.fixture
+    def poisoned_afterwards(kube, kube_controller):
+        yield
+        kube.create(config_map("poison"))
+        while kube_controller.running:
+            pass
+
+    def test_dies_in_teardown(poisoned_afterwards):
+        pass
+
     def test_leaves_a_finalizer(kube):
         kube.create(config_map(finalizers=["example.test/hold"]))
 """
@@ -53,9 +70,10 @@ def test_a_users_controller_from_start_to_failure(project):
 
     output = project.run("--kube-artifacts=saved", "--kube-timeout-scale=0.2", status=1)
 
-    assert "3 failed, 6 passed" in output
-    sections = {part.split(" ")[0]: part for part in output.split("_ test_")[1:]}
-    for name in ("dies_during_a_wait", "dies_unnoticed"):
+    assert "4 failed, 7 passed" in output
+    assert "1 error" in output
+    sections = {part.split(" ")[0]: part for part in re.split(r"(?:_|of) test_", output)[1:]}
+    for name in ("dies_during_a_wait", "dies_unnoticed", "dies_in_teardown"):
         assert "The controller mine exited with status 7" in sections[name]
         assert "cannot go on: poisoned" in sections[name]
 
@@ -71,6 +89,32 @@ def test_a_users_controller_from_start_to_failure(project):
     for spelling in (SECRET, base64.b64encode(SECRET.encode()).decode()):
         assert spelling not in output + saved
     assert (project.processes(), project.data()) == ([], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", ["0", "1"])
+def test_a_death_after_the_last_test_fails_the_run(project, workers):
+    project.implement(
+        "import os, time\nwhile not os.path.exists('die'): time.sleep(0.01)\nraise SystemExit('farewell')"
+    )
+    project.write(
+        "test_one.py",
+        """
+        import pathlib, pytest
+
+        @pytest.fixture(scope="session")
+        def afterwards():
+            controllers = []
+            yield controllers
+            pathlib.Path("die").touch()
+            while controllers[0].running:
+                pass
+
+        def test_one(afterwards, kube_controller):
+            afterwards.append(kube_controller)
+        """,
+    )
+    assert "by the end of the run: The controller mine exited with status 1" in project.run("-n", workers, status=1)
 
 
 @pytest.mark.slow
