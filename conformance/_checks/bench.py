@@ -131,9 +131,9 @@ class Bench:
     def idle(self, seconds: float) -> None:
         self.wait(lambda: False, seconds)
 
-    def wait_while_at_work(self, condition: Callable[[], object]) -> None:
-        start = time.monotonic()
-        self.wait(lambda: condition() or self._silence(start) > self.usual_patience, 2 * self.patience)
+    def wait_while_at_work(self, condition: Callable[[], object], *, silence: float | None = None) -> None:
+        start, silence = time.monotonic(), silence or self.usual_patience
+        self.wait(lambda: condition() or self._silence(start) > silence, 2 * self.patience)
 
     def lull(self) -> None:
         """Wait for a silence, but not for long: the controller may be going round in circles."""

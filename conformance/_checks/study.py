@@ -12,6 +12,7 @@ from kubeproof.conformance._checks.baseline import Baseline, State
 from kubeproof.conformance._checks.bench import Bench
 from kubeproof.conformance._checks.colony import Colony
 from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks.settings import PATIENCE
 from kubeproof.conformance._checks.specimen import Phase, Specimen, Write
 from kubeproof.conformance._checks.verdicts import (
     BadStart,
@@ -59,7 +60,8 @@ class Study:
     @property
     def vigil(self) -> float:
         """How long a controller at rest is watched."""
-        return max(self.bench.full_patience / 3, 2.5 * self.bench.pace.reaction)
+        settings = self.bench.settings
+        return max((settings.patience or PATIENCE) * settings.time_scale / 3, 2.5 * self.bench.pace.reaction)
 
     def first_run(self) -> CleanRun:
         """The sample as it is written, watched for long enough to learn the controller's pace. May raise a Finding."""

@@ -81,7 +81,7 @@ def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_p
     result = check("quiet-at-rest", "correct", only="converges,late-finalizer,watch-expiry")
 
     assert result.returncode == 0
-    assert "1 requirement passed, 2 not applicable" in result.stdout
+    assert "1 requirement passed, 11 not run, 2 not applicable" in result.stdout
     assert "not_applicable" in json.dumps(json.loads((tmp_path / "report.json").read_text()))
     assert '  resources: ["configmaps"]\n  verbs: ["create", "get"]' in result.stdout
 
@@ -98,6 +98,13 @@ def test_what_kubernetes_adds_and_what_names_the_process_raise_no_alarm(check):
 
     assert result.returncode == 0, result.stdout
     assert "2 requirements passed" in result.stdout
+
+
+def test_each_sample_is_checked(check):
+    result = check("same-name", "faulty", only="same-name", sample="park.yaml", options=["--sample=toy.yaml"])
+
+    assert result.returncode == 1, result.stdout
+    assert "Replay: kubeproof check --only=same-name --sample=toy.yaml " in result.stdout
 
 
 def test_the_checks_run_as_ordinary_tests_beside_the_examples_own(run_pytest):

@@ -92,6 +92,9 @@ def _try_all(study: Study, cases: list[_Case]) -> None:
         study.progress(f"{len(cases)} faults at once")
         batches = [cases[start : start + _MOST_AT_ONCE] for start in range(0, len(cases), _MOST_AT_ONCE)]
         doubts = [doubt for batch in batches for doubt in _doubts_after(study, batch)]
+        if 1 < len(doubts) <= _MOST_AT_ONCE and not any(suspicion for _, suspicion in doubts):
+            # A crowd makes a controller merge writes, and a smaller one may not.
+            doubts = _doubts_after(study, [case for case, _ in doubts])
         doubts.sort(key=lambda doubt: doubt[1] is None)
     _try_in_turn(study, doubts)
 
@@ -165,7 +168,9 @@ class _Run:
             for case in due:
                 faults.enter_context(bench.fault(self._effect(case), partial(self._is_due, case)))
             (study.colony.delete if in_deletion else study.colony.create)(*(self._specimens[case] for case in cases))
-            bench.wait_while_at_work(lambda: due <= self.fired)
+            bench.wait_while_at_work(lambda: due <= self.fired, silence=study.long_rest)
+            if self._judge(list(due - self.fired), in_deletion=in_deletion):
+                bench.wait_while_at_work(lambda: due <= self.fired)
         if any(case.fault == _KILL for case in due):
             study.start()
         if any(case.fault == _LOST_REPLY for case in due):
