@@ -24,7 +24,7 @@ _WORDS = {
     Outcome.NOT_RUN: "did not run",
     Outcome.SKIPPED: "skipped",
     Outcome.XFAIL: "marked xfail",
-    Outcome.UNJUDGED: "gave no answer",
+    Outcome.UNJUDGED: "could not be judged",
 }
 
 
@@ -63,13 +63,24 @@ class Verdict:
 
     @property
     def in_brief(self) -> list[str]:
-        """The objections, with those about tests that were simply left out as one."""
-        left_out = [it for it in self.objections if it.outcome is Outcome.NOT_RUN and it.tests]
+        """The objections, with one line for many tests that were left out, or unjudged for the same reason."""
+        lines: list[str] = []
+        left_out: list[Objection] = []
+        unjudged: dict[str, list[Objection]] = {}
+        for it in self.objections:
+            if it.outcome is Outcome.NOT_RUN and it.tests:
+                left_out.append(it)
+            elif it.outcome is Outcome.UNJUDGED:
+                unjudged.setdefault(_reason(self.report.attempt(it.tests[0])), []).append(it)
+            else:
+                lines.append(str(it))
+        for reason, alike in unjudged.items():
+            names = ", ".join(str(it.requirement) for it in alike)
+            lines += [f"{names} {_WORDS[Outcome.UNJUDGED]}: {reason}"] if len(alike) > _FEW else map(str, alike)
         if len(left_out) <= _FEW:
-            return [str(objection) for objection in self.objections]
+            return [*lines, *map(str, left_out)]
         tests = plural(len({test for objection in left_out for test in objection.tests}), "test")
-        others = [str(it) for it in self.objections if it.outcome is not Outcome.NOT_RUN or not it.tests]
-        return [*others, f"{tests} of {len(left_out)} requirements did not run, such as {left_out[0].tests[0]}"]
+        return [*lines, f"{tests} of {len(left_out)} requirements did not run, such as {left_out[0].tests[0]}"]
 
     @property
     def subject(self) -> str:
@@ -175,8 +186,12 @@ def _describe(outcome: Outcome, attempts: dict[str, Attempt], accepted: set[str]
     if outcome is Outcome.UNSUPPORTED:
         missing = sorted({name for attempt in attempts.values() for name in attempt.missing} - accepted)
         return f"{who} lacked {', '.join(missing)}; to accept that, name it in [unsupported] or --allow-unsupported"
-    detail = first_line(attempts[first].message)
+    detail = _reason(attempts[first])
     return f"{who} {_WORDS[outcome]}" + (f": {detail}" if detail else "")
+
+
+def _reason(attempt: Attempt) -> str:
+    return first_line(attempt.message.removeprefix(f"{_WORDS[Outcome.UNJUDGED]}: "))
 
 
 def _notes(assessment: Assessment, report: Report) -> Iterator[str]:

@@ -1,7 +1,7 @@
 import pytest
 
 from kubeproof.conformance._report.gate import judge
-from kubeproof.conformance._report.model import ReportError
+from kubeproof.conformance._report.model import Attempt, Outcome, ReportError
 from kubeproof.conformance._report.policy import Policy
 from tests.conformance.gate.made_up import LEVELS, TESTS, lacking, report
 
@@ -49,6 +49,17 @@ def test_a_failure_outweighs_a_gap_and_a_doubt():
 def test_many_tests_left_out_are_told_in_one_line():
     judged = verdict(report(rest="not_run", a2="failed"))
     assert judged.in_brief == ["A-2: a2 failed", "5 tests of 4 requirements did not run, such as a1"]
+
+
+def test_one_reason_for_many_unjudged_requirements_is_told_once():
+    no_crd, restless = (
+        Attempt(outcome=Outcome.UNJUDGED, message=f"could not be judged: {reason}") for reason in ("no CRD", "restless")
+    )
+    assert verdict(report(rest=no_crd)).in_brief == ["A-1, A-2, A-3, B-1 could not be judged: no CRD"]
+    assert verdict(report(a3=no_crd, b1=restless)).in_brief == [
+        "A-3: a3 could not be judged: no CRD",
+        "B-1: b1 could not be judged: restless",
+    ]
 
 
 def test_what_does_not_apply_is_no_pass_and_no_objection():
