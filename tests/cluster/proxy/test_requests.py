@@ -1,3 +1,4 @@
+import base64
 import json
 import socket
 import ssl
@@ -180,11 +181,9 @@ def test_a_choice_that_could_never_match_is_refused(proxy, mistake, error, text)
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
 def test_it_answers_only_to_its_token(proxy, headers):
     cluster, _ = read_current(proxy.kubeconfig)
-    with Api(proxy.kubeconfig).transport.official_client as official:
-        pool = urllib3.PoolManager(ca_certs=official.configuration.ssl_ca_cert)
+    pool = urllib3.PoolManager(ca_cert_data=base64.b64decode(cluster["certificate-authority-data"]).decode())
 
-        assert pool.request("GET", f"{cluster['server']}/version", headers=headers).status == 401
-
+    assert pool.request("GET", f"{cluster['server']}/version", headers=headers).status == 401
     assert urlsplit(cluster["server"]).hostname == "127.0.0.1"
     assert proxy.kubeconfig.stat().st_mode & 0o077 == 0
 
