@@ -14,13 +14,13 @@ _WORDS: dict[str, Scalar] = {
     for spellings, meaning in (
         ("y Y yes Yes YES on On ON true True TRUE", True),
         ("n N no No NO off Off OFF false False FALSE", False),
-        ("~ null Null NULL", None),
+        (" ~ null Null NULL", None),  # the first spelling is the empty one
         (".nan .NaN .NAN", math.nan),
         (".inf .Inf .INF +.inf +.Inf +.INF", math.inf),
         ("-.inf -.Inf -.INF", -math.inf),
     )
-    for spelling in spellings.split()
-} | {"": None}
+    for spelling in spellings.split(" ")
+}
 
 # The lengths are bounded only to spare Python the conversion of numbers that cannot fit in 64 bits.
 _INTEGERS = (
