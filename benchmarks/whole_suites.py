@@ -18,7 +18,7 @@ from kubeproof.conformance._stage.site import Site
 from kubeproof.matchers import _waits
 from kubeproof.matchers._polling import poll
 
-ROUNDS = 3
+ROUNDS = 2
 POLLING = "KUBEPROOF_BENCHMARK_POLLING"
 
 _seconds: Counter[str] = Counter()

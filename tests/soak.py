@@ -26,7 +26,8 @@ def passes(seed, busy):
         result = subprocess.run(
             command, env=os.environ | {SEED: str(seed)}, capture_output=True, text=True, check=False
         )
-    report = result.stdout + result.stderr if result.returncode else result.stdout.splitlines()[-1]
+    is_clean = result.returncode == 0 and "warnings summary" not in result.stdout
+    report = result.stdout.splitlines()[-1] if is_clean else result.stdout + result.stderr
     print(f"seed {seed}, {'busy' if busy else 'idle'}: {report}", flush=True)
     return result.returncode == 0
 

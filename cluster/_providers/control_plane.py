@@ -68,6 +68,8 @@ _CONTROLLER_MANAGER_FLAGS = (
     "--controllers=*,-node-lifecycle-controller",
     "--service-account-private-key-file=accounts.key",
     "--root-ca-file=ca.crt",
+    # Emptying a namespace takes some 70 requests. Ten at a time would crowd out the running test.
+    "--concurrent-namespace-syncs=2",
     "--flex-volume-plugin-dir=volume-plugins",
 )
 # Collecting less often costs about 100 MB, and saves a fifth of the start.
