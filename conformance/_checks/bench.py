@@ -91,7 +91,7 @@ class Bench:
             try:
                 self._site.start_controller(self.proxy.kubeconfig, {})
             except ClusterError as error:
-                raise Suspicion([Difference("died", str(error), final=True)]) from None
+                raise self._death(str(error)) from None
         # An interpreter on a busy machine is slow to start, however quick the controller.
         deadline = max(self.full_patience, PATIENCE)
         if not self.wait(lambda: self.reads_of(kind, self._started_at), deadline):
@@ -204,4 +204,10 @@ class Bench:
         if trouble := self._site.trouble():
             if self.is_running:
                 raise Unjudged(trouble)
-            raise Suspicion([Difference("died", trouble, final=True)])
+            raise self._death(trouble)
+
+    def _death(self, obituary: str) -> Exception:
+        """A command that has never reached the cluster is more likely mistyped than a faulty controller."""
+        if not self.log:
+            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {obituary}")
+        return Suspicion([Difference("died", obituary, final=True)])

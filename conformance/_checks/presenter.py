@@ -24,6 +24,7 @@ class Presenter:
         self._console = Console(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
         self._label, self._began = "", 0.0
+        self._doubts: set[str] = set()
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.stash[PROGRESS] = self._show_step
@@ -47,13 +48,19 @@ class Presenter:
         if report.passed and report.when != "call":
             return
         if isinstance(report.longrepr, tuple):
-            reason = report.longrepr[2].removeprefix("Skipped: ")
-            self._show_result(reason, "dim" if reason.startswith("does not apply") else "yellow")
+            self._show_skip(report.longrepr[2].removeprefix("Skipped: "))
         elif report.passed:
             self._show_result("passed", "green")
         else:
             self._show_result("FAILED", "bold red")
             self._say(Text(f"\n{textwrap.indent(self._safe(report.longreprtext), '    ')}\n"))
+
+    def _show_skip(self, reason: str) -> None:
+        if reason.startswith("does not apply"):
+            self._show_result(reason, "dim")
+        else:
+            self._show_result("could not be judged, as above" if reason in self._doubts else reason, "yellow")
+            self._doubts.add(reason)
 
     def _show_step(self, step: str) -> None:
         if sys.stdout.isatty():

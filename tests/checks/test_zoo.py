@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FINDINGS = {
     "converges": "is at generation 3, and its observedGeneration stays at 1",
-    "quiet-at-rest": "a patch of Toy status",
+    "quiet-at-rest": "it made the patch of Toy status",
     "same-name": "With namesakes in two namespaces: The controller created 0 ClusterRole",
     "ambiguous-names": "as a-b/c and a/b-c do: The controller created 0 Secret",
     "long-names": "has 0 Service; a clean run has 1",
@@ -61,6 +61,16 @@ def test_a_finding_can_be_replayed_and_gated(check, kubeproof, tmp_path):
     assert "could not be judged: there is no clean run" in first.stdout
     assert "exited with status 1" in again.stdout
     assert "no toys allowed" in again.stdout
+
+
+def test_a_command_that_ends_before_any_request_is_bad_input(kubeproof, tmp_path):
+    result = kubeproof(
+        "check", "--keep", f"--report={tmp_path}", "--install=crds.yaml", "--sample=toy.yaml", "--", "false"
+    )
+
+    assert result.returncode == 2, result.stdout
+    assert "the command made no request" in result.stdout
+    assert result.stdout.count("exited with status 1") == 2  # for the first check, and in the verdict
 
 
 def test_a_controller_that_never_acts_does_not_converge(check):

@@ -73,7 +73,7 @@ def _keep_watch(study: Study) -> None:
         return
     seconds = time.monotonic() - began
     raise Suspicion(
-        Difference(str(write), f"The controller keeps writing: {count} times a {write} in {seconds:.0f}s.")
+        Difference(str(write), f"The controller keeps writing: it made the {write} {count} times in {seconds:.0f}s.")
         for write, count in Counter(map(Write.of, writes[done:])).most_common()
     )
 
