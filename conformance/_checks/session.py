@@ -22,7 +22,7 @@ from kubeproof.conformance._checks.trials import CHECKS
 from kubeproof.conformance._checks.verdicts import Finding, NotApplicable, Suspicion, Unjudged
 from kubeproof.conformance._plugin.checks import SUMMARY
 from kubeproof.conformance._plugin.hooks import run_of
-from kubeproof.conformance._plugin.notes import CLUSTER
+from kubeproof.conformance._plugin.notes import CAVEATS, CLUSTER
 from kubeproof.conformance._plugin.run import Run
 from kubeproof.conformance._report.outcomes import cannot_judge, does_not_apply
 from kubeproof.conformance._stage.turn import Turn
@@ -75,6 +75,7 @@ class Session:
                 CHECKS[name](study)
             finally:
                 self._summary += [f"note: {name}: {note}" for note in dict.fromkeys(study.notes)]
+                item.stash.setdefault(CAVEATS, []).extend(dict.fromkeys(study.notes))
                 study.notes.clear()
         except (Finding, Unjudged, NotApplicable) as problem:
             return problem

@@ -6,3 +6,5 @@ import pytest
 UNSUPPORTED = pytest.StashKey[list[str]]()
 # The kind and version of the cluster that the test ran on.
 CLUSTER = pytest.StashKey[tuple[str, str]]()
+# What a test that passed did not get to try.
+CAVEATS = pytest.StashKey[list[str]]()

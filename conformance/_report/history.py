@@ -15,6 +15,7 @@ class History:
         self._passed: set[str | None] = set()
         self._setbacks: list[Attempt] = []
         self._rerun_for: Attempt | None = None
+        self._last_pass = Attempt()
 
     def add(self, report: pytest.TestReport, attempt: Attempt) -> None:
         is_subtest = isinstance(report, pytest.SubtestReport)
@@ -30,13 +31,16 @@ class History:
             self._setbacks.append(Attempt(outcome=Outcome.FAILED, message="a part of it failed"))
         elif not is_subtest:
             self._passed.add(report.when)
+            self._last_pass = attempt
 
     def conclude(self) -> Attempt:
         """A pass takes a set-up, a call and a teardown that all passed, and no setback."""
         if self._setbacks:
             attempt = min(self._setbacks, key=lambda setback: setback.outcome.rank)
         elif self._passed >= _PHASES:
-            attempt = replace(self._rerun_for or Attempt(), outcome=Outcome.PASSED, flaky=self._rerun_for is not None)
+            attempt = replace(
+                self._rerun_for or self._last_pass, outcome=Outcome.PASSED, flaky=self._rerun_for is not None
+            )
         else:
             attempt = self._rerun_for or Attempt(message="it was started and never finished")
         return replace(attempt, seconds=round(self._seconds, 3))

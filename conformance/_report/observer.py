@@ -63,7 +63,7 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> A
             return Attempt(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
         outcome = raised.value.outcome if raised and isinstance(raised.value, Abstention) else Outcome.SKIPPED
         return Attempt(outcome=outcome, message=message)
-    return Attempt(outcome=Outcome.PASSED)
+    return Attempt(outcome=Outcome.PASSED, message=clean("\n".join(item.stash.get(notes.CAVEATS, []))))
 
 
 def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clean: Callable[[str], str]) -> Attempt:

@@ -230,3 +230,15 @@ print(sorted({"jinja2", "jsonschema", "rich", "yaml", "kubeproof.conformance._re
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert "1 passed" in output
     assert output.endswith("[]\n")
+
+
+def test_what_a_passing_test_did_not_try_is_in_the_report(tiny):
+    tiny.last("""
+        from kubeproof.conformance._plugin.notes import CAVEATS
+
+        @check("A-1")
+        def test_last(request): request.node.stash[CAVEATS] = ["One fault never fired."]
+    """)
+    tiny.pytest("suite")
+    assert tiny.report()["tests"][LAST_ID]["message"] == "One fault never fired."
+    assert "One fault never fired." in (tiny.root / "out/report.html").read_text()
