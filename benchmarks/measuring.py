@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.metadata import entry_points
 from pathlib import Path
 
 from kubeproof.cluster import Kube
@@ -44,9 +45,10 @@ def compare(name: str, ours: list[float], baseline: list[float], *, unit: str, a
 
 
 def run_pytest(*arguments: str | Path, cwd: Path = ROOT, **variables: str) -> str:
-    """Run pytest with no other plugin but those named, and with bytecode cached, as on a user's second run."""
+    """Run pytest with no other installed plugin, and with bytecode cached, as on a user's second run."""
+    others = {plugin.name for plugin in entry_points(group="pytest11")} - {"kubeproof"}
     inherited = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-    command = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", *map(str, arguments)]
+    command = [sys.executable, "-m", "pytest", "-q", *(f"-pno:{name}" for name in others), *map(str, arguments)]
     result = subprocess.run(command, cwd=cwd, env=inherited | variables, capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(result.stdout + result.stderr)

@@ -32,7 +32,7 @@ def main() -> None:
 
 def _one_test(folder: Path, *options: str) -> float:
     state = str(folder / "state")
-    return timed(lambda: run_pytest("-p", "kubeproof", "test_one.py", *options, cwd=folder, KUBEPROOF_STATE_DIR=state))
+    return timed(lambda: run_pytest("test_one.py", *options, cwd=folder, KUBEPROOF_STATE_DIR=state))
 
 
 def _unused(folder: Path) -> None:
@@ -41,7 +41,7 @@ def _unused(folder: Path) -> None:
         run_pytest("test_plain.py", *options, cwd=folder)
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
-    enabled, disabled = interleaved(31, lambda: cpu("-p", "kubeproof"), cpu)
+    enabled, disabled = interleaved(31, cpu, lambda: cpu("-pno:kubeproof"))
     compare("CPU of a run that never uses kubeproof, against no plugin", enabled, disabled, unit="ms", at_most=1.1)
 
 

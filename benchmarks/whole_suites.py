@@ -65,7 +65,7 @@ def main() -> None:
     parts: dict[str, list[dict[str, float]]] = {"watched": [], "polled": []}
 
     def run(name: str) -> None:
-        output = run_pytest("-p", "kubeproof", "-p", __name__, "suites", **{POLLING: "1" if name == "polled" else ""})
+        output = run_pytest("-p", __name__, "suites", **{POLLING: "1" if name == "polled" else ""})
         parts[name].append(json.loads(output.split("seconds: ")[1].splitlines()[0]))
 
     totals = interleaved(ROUNDS, lambda: timed(lambda: run("watched")), lambda: timed(lambda: run("polled")))

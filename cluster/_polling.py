@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_exponential
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.05
+_FIRST_PAUSE = 0.005
 
 
-def holds_within(seconds: float, condition: Callable[[], object]) -> bool:
+def holds_within(seconds: float, condition: Callable[[], object], *, longest_pause: float = 0.05) -> bool:
     """Whether `condition` gives something true in time. What it raises goes through."""
     retrying = Retrying(
         stop=stop_after_delay(seconds),
-        wait=wait_exponential(multiplier=_FIRST_PAUSE, max=_LONGEST_PAUSE),
+        wait=wait_exponential(multiplier=_FIRST_PAUSE, max=longest_pause),
         retry=retry_if_not_result(bool),
         retry_error_callback=lambda _: False,
     )

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import threading
 from pathlib import Path
 
@@ -119,6 +120,8 @@ class ControlPlane:
     def stop(self) -> None:
         # The data is thrown away, so there is nothing for a graceful end to save.
         with self._changing:
+            for process in self._processes.values():
+                process.send(signal.SIGKILL)  # all at once, as each takes a moment to free its memory
             while self._processes:
                 self._processes.popitem()[1].stop()
 

@@ -21,6 +21,7 @@ from kubeproof.cluster._providers.seed import Seed
 _DEADLINE = 120.0
 _TRIES = 3
 _PROBE_DEADLINE = 1.0
+_PROBE_PAUSE = 0.015
 _NODE = ready_node("kubeproof-node", {"kubernetes.io/os": "linux"}, {})
 _PROBE_POD = {
     "apiVersion": "v1",
@@ -38,7 +39,7 @@ def embedded_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
     with ExitStack() as stack:
         stack.callback(plane.stop)
         api = _start_api(plane, Seed(programs, setup.api_server_flags), setup.all_api_server_flags, stack)
-        _start_managers(plane, api)
+        _prove_managers(plane, api)
         stack.enter_context(Kubelet(api))
         stack.enter_context(NewKinds(api, plane.start_controller_manager))
         save_logs = partial(copy_control_plane_logs, folder)
@@ -52,7 +53,10 @@ def _start_api(plane: ControlPlane, seed: Seed, flags: list[str], stack: ExitSta
         kubeconfig = plane.start_api_server(stack.enter_context(reserved_port()), flags)
         api = stack.enter_context(closing(Api(kubeconfig)))
         # The client trusts this cluster's authority alone, so no other server on the port can answer.
-        _await(plane, "kube-apiserver", lambda: api.transport.send("GET", "/readyz", timeout=_PROBE_DEADLINE))
+        _await(plane, "kube-apiserver", partial(_answers, api, "/readyz/informer-sync"))
+        # The server now idles for a second, which the scheduler can use. The other manager would only wait.
+        plane.start_scheduler()
+        _await(plane, "kube-apiserver", partial(_answers, api, "/readyz"))
     except ClusterError as error:
         seed_is_damaged = is_seeded and not etcd.is_running
         if tries == 1 or not (seed_is_damaged or "address already in use" in str(error)):
@@ -67,16 +71,19 @@ def _start_api(plane: ControlPlane, seed: Seed, flags: list[str], stack: ExitSta
     return api
 
 
-def _start_managers(plane: ControlPlane, api: Api) -> None:
+def _prove_managers(plane: ControlPlane, api: Api) -> None:
     """Neither listens on a port, so each proves itself by its work: an account made, and a Pod bound."""
     plane.start_controller_manager()
-    plane.start_scheduler()
     api.create(_NODE)
     accounts, pods = api.resource("ServiceAccount", "v1"), api.resource("Pod", "v1")
     _await(plane, "kube-controller-manager", lambda: api.get(accounts, "kube-system", "default"))
     _await(plane, "kube-controller-manager", lambda: api.create(_PROBE_POD))
     _await(plane, "kube-scheduler", lambda: api.get(pods, "kube-system", "kubeproof-probe")["spec"].get("nodeName"))
     api.delete(pods, "kube-system", "kubeproof-probe", grace=0)
+
+
+def _answers(api: Api, path: str) -> object:
+    return api.transport.send("GET", path, timeout=_PROBE_DEADLINE)
 
 
 def _await(plane: ControlPlane, program: str, is_ready: Callable[[], object]) -> None:
@@ -87,7 +94,7 @@ def _await(plane: ControlPlane, program: str, is_ready: Callable[[], object]) ->
             return is_ready()
         return False
 
-    if not holds_within(_DEADLINE, check):
+    if not holds_within(_DEADLINE, check, longest_pause=_PROBE_PAUSE):
         log_end = plane.log_end(program)
         raise ClusterError(
             f"{program} was not ready after {_DEADLINE:g}s. The end of its log:\n\n{log_end}\n\n{_ADVICE}"

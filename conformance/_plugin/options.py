@@ -6,8 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 import pytest
 
-from kubeproof.cluster._providers.request import check_flag, check_version
-
 _CLUSTERS = ("embedded", "kind", "existing")
 
 # Name: its type, the name of its value, and its help.
@@ -93,8 +91,11 @@ def _parse(config: pytest.Config) -> Options:
     values["pod_image"] = values["pod_image"] or "busybox:1.37"
     try:
         _check_fit(config, cluster, values)
-        values["version"] = values["version"] and check_version(values["version"])
-        values["apiserver_flag"] = list(map(check_flag, values["apiserver_flag"]))
+        if values["version"] or values["apiserver_flag"]:
+            from kubeproof.cluster._providers.request import check_flag, check_version
+
+            values["version"] = values["version"] and check_version(values["version"])
+            values["apiserver_flag"] = list(map(check_flag, values["apiserver_flag"]))
         values["timeout_scale"] = _scale(values["timeout_scale"] or "1")
     except ValueError as error:
         raise pytest.UsageError(f"kubeproof: {error}.") from None
