@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from kubeproof._formats.objects import Obj
@@ -37,14 +37,14 @@ class Log:
 class Requests:
     """The chosen requests, as a live list of dicts."""
 
-    def __init__(self, log: Log, choice: Choice, start: int) -> None:
-        self._log, self._choice, self._start = log, choice, start
+    def __init__(self, log: Log, choice: Choice, since: float) -> None:
+        self._log, self._choice, self._since = log, choice, since
 
     def get(self) -> list[Obj]:
         return self.open_watch(0).current()
 
     def open_watch(self, timeout: float) -> "_Watch":
-        return _Watch(self._log, self._choice, self._start)
+        return _Watch(self._log, lambda exchange: exchange.at >= self._since and self._choice(exchange))
 
     def __str__(self) -> str:
         return f"the controller's {self._choice}"
@@ -60,10 +60,10 @@ class _Change:
 class _Watch:
     gap: str | None = None
 
-    def __init__(self, log: Log, choice: Choice, start: int) -> None:
+    def __init__(self, log: Log, choice: Callable[[Exchange], bool]) -> None:
         self._log, self._choice = log, choice
-        so_far = log.since(start)
-        self._position = start + len(so_far)
+        so_far = log.since(0)
+        self._position = len(so_far)
         self._requests = [exchange.as_data() for exchange in so_far if choice(exchange)]
 
     def current(self) -> list[Obj]:

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import ssl
 import threading
+import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -100,7 +101,7 @@ class FaultProxy:
     def __init__(self, running: Running, *, kill: Callable[[], object], patience: float) -> None:
         self._running, self._server = running, running.server
         self._kill, self._patience = kill, patience
-        self._start = 0
+        self._since = 0.0
 
     @property
     def kubeconfig(self) -> Path:
@@ -109,11 +110,12 @@ class FaultProxy:
 
     def requests(self, **terms: Unpack[Terms]) -> Requests:
         """A live list of the chosen requests, for `expect`, `eventually` and `consistently`."""
-        return Requests(self._server.log, self._choice(terms), self._start)
+        return Requests(self._server.log, self._choice(terms), self._since)
 
     def forget_requests(self) -> None:
         """Leave the requests so far out of later calls of `requests`."""
-        self._start = len(self._server.log)
+        # By arrival: a test can see a write's effect before the proxy has its reply.
+        self._since = time.monotonic()
 
     def refuse(
         self, code: int, *, nth: int = 1, times: int | None = 1, retry_after: int | None = None, **terms: Unpack[Terms]

@@ -4,7 +4,7 @@ import pytest
 
 from kubeproof.cluster._client import follower
 from kubeproof.matchers import be_forbidden_error, consistently, eventually, have_field, have_len
-from tests.objects import config_map
+from tests.objects import config_map, crd, custom
 
 GET_ONLY = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]
 
@@ -45,10 +45,10 @@ def test_a_selection_stays_in_order_and_follows_its_filter(kube):
     view.close()
 
 
-def test_an_expired_watch_lists_again_and_reports_the_gap(kube):
-    counter = kube.create(config_map(data={"n": "0"}))
+def test_an_expired_watch_lists_again_and_reports_the_gap(kube, group):
+    _, counter = kube.apply([crd(group), custom(group) | {"data": {"n": "0"}}])
     view = counter.open_watch(5)
-    view._version = "1"  # older than anything that the server remembers, so it answers 410
+    view._version = "1"  # older than the kind itself, so the server answers 410
     counter.patch({"data": {"n": "1"}})
 
     assert view.advance(10) is not None

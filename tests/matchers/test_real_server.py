@@ -14,6 +14,7 @@ from kubeproof import matchers as m
 from kubeproof.cluster import ApiError, UnknownKind
 from kubeproof.matchers import consistently, eventually, expect, have_field, record
 from tests.matchers.support import failure_of
+from tests.objects import crd
 
 
 def config_map(name="settings", **data):
@@ -108,7 +109,10 @@ def test_the_official_clients_errors_and_objects(kube):
     expect(lambda: utils.create_from_dict(kube.api_client, config_map("Bad_Name"), namespace=namespace)).to(
         m.be_invalid_error(field="metadata.name")
     )
-    stream = watch.Watch().stream(typed.list_namespaced_config_map, namespace, resource_version="1", timeout_seconds=20)
+    # Of a kind as old as the cluster, the server may remember even version 1.
+    group = kube.create(crd(f"{namespace}.example.test")).get()["spec"]["group"]
+    widgets = (client.CustomObjectsApi(kube.api_client).list_cluster_custom_object, group, "v1", "widgets")
+    stream = watch.Watch().stream(*widgets, resource_version="1", timeout_seconds=20)
     expect(lambda: next(stream)).to(m.be_expired_error(message="too old"))
     read = typed.read_namespaced_config_map("settings", namespace)
     expect(read).to(m.equal(stored))
