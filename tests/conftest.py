@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ pytest_plugins = ["tests.project"]
 
 # pytester moves HOME, and the programs must not be fetched again for each test that uses it.
 os.environ["KUBEPROOF_CACHE_DIR"] = str(cache_folder())
+# A shell's background jobs ignore Ctrl-C, and would hand that down to the runs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

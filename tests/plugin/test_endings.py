@@ -18,6 +18,13 @@ WAITING_TEST = """
 """
 
 
+def end_of(process):
+    try:
+        process.communicate(timeout=120)
+    finally:
+        process.kill()
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda ending: ending.name)
 def test_no_process_survives_and_the_data_goes_then_or_with_the_next_run(project, ending, monkeypatch):
     project.implement(CONTROLLER_WITH_A_CHILD)
@@ -29,7 +36,7 @@ def test_no_process_survives_and_the_data_goes_then_or_with_the_next_run(project
         )
         # Ctrl-C goes to the whole foreground group; the others go to pytest alone.
         (os.killpg if ending == signal.SIGINT else os.kill)(pytest_process.pid, ending)
-        pytest_process.communicate()
+        end_of(pytest_process)
 
     if ending == signal.SIGKILL:
         eventually(project.processes).should(be_empty())
@@ -47,7 +54,7 @@ def test_ctrl_c_during_the_start_leaves_nothing(project):
             be_true()
         )
         os.killpg(pytest_process.pid, signal.SIGINT)
-        pytest_process.communicate()
+        end_of(pytest_process)
     assert (project.processes(), project.data()) == ([], [])
 
 
