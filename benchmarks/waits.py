@@ -47,16 +47,19 @@ def _latency(kube: Kube) -> None:
     counter, api = kube.create(_counter("latency")), Api(kube.kubeconfig)
     query = Query(api.resource("ConfigMap"), kube.namespace, fields=name_selector(counter.name))
 
-    def ours(wanted: str) -> None:
+    def ours(wanted: str) -> float:
         eventually(counter).should(have_field("data.n", wanted))
+        return time.perf_counter()
 
-    def bare_watch(wanted: str) -> None:
+    def bare_watch(wanted: str) -> float:
         options = query.parameters | {"watch": "true", "resourceVersion": api.list(query).version}
         stream = api.transport.stream(query.resource.path(kube.namespace), options, silence=10)
-        next(line for line in stream.lines() if json.loads(line)["object"]["data"]["n"] == wanted)
+        # Timed as the event is read: unlike ours, it is not charged for closing its stream.
+        return next(time.perf_counter() for line in stream.lines() if json.loads(line)["object"]["data"]["n"] == wanted)
 
-    def polling(wanted: str) -> None:
+    def polling(wanted: str) -> float:
         Retrying(wait=wait_fixed(0.25), retry=retry_if_not_result(bool))(lambda: counter.get()["data"]["n"] == wanted)
+        return time.perf_counter()
 
     candidates = [partial(_notice, counter, wait) for wait in (ours, bare_watch, polling)]
     noticed, watched, polled = interleaved(WRITES, *candidates)
@@ -64,7 +67,7 @@ def _latency(kube: Kube) -> None:
     compare("The same, against tenacity at 250 ms", noticed, polled, unit="ms", at_most=0.1)
 
 
-def _notice(counter: Handle, wait: Callable[[str], None]) -> float:
+def _notice(counter: Handle, wait: Callable[[str], float]) -> float:
     """Seconds from sending a write, at a random moment of the wait, to the wait's return."""
     wanted, sent = next(_numbers), []
 
@@ -74,8 +77,7 @@ def _notice(counter: Handle, wait: Callable[[str], None]) -> float:
 
     writer = threading.Timer(_random.uniform(0.05, 0.3), write)
     writer.start()
-    wait(wanted)
-    returned = time.perf_counter()
+    returned = wait(wanted)
     writer.join()
     return returned - sent[0]
 
