@@ -1,7 +1,5 @@
 """For each Website: a ConfigMap with its page beside it, and a route for the shared router in another namespace."""
 
-import functools
-
 import kopf
 import kubernetes
 
@@ -9,10 +7,9 @@ ROUTER_NAMESPACE = "website-system"
 # After a failure kopf would otherwise wait a minute.
 BACKOFF = 1
 
-
-@functools.cache
-def client():
-    return kubernetes.config.new_client_from_config()
+# Made now, since the client loads its models on first use, and a busy machine can take seconds over that.
+client = kubernetes.config.new_client_from_config()
+core, custom = kubernetes.client.CoreV1Api(client), kubernetes.client.CustomObjectsApi(client)
 
 
 @kopf.on.startup()
@@ -39,23 +36,21 @@ def publish(body, spec, meta, namespace, name, uid, **_):
     apply(ROUTER_NAMESPACE, {"metadata": {"name": f"route-{uid}"}, "data": route})
     # Found by `crash-after-write`: kopf would write `patch.status` only after marking the Website as handled.
     status = {"page": f"page-{uid}", "route": f"route-{uid}", "observedGeneration": meta["generation"]}
-    kubernetes.client.CustomObjectsApi(client()).patch_namespaced_custom_object_status(
-        "example.com", "v1", namespace, "websites", name, {"status": status}
-    )
+    custom.patch_namespaced_custom_object_status("example.com", "v1", namespace, "websites", name, {"status": status})
 
 
 @kopf.on.delete("example.com", "websites", backoff=BACKOFF)
 def withdraw(uid, **_):
     """An owner reference cannot reach into another namespace, so the route is deleted here."""
     try:
-        kubernetes.client.CoreV1Api(client()).delete_namespaced_config_map(f"route-{uid}", ROUTER_NAMESPACE)
+        core.delete_namespaced_config_map(f"route-{uid}", ROUTER_NAMESPACE)
     except kubernetes.client.ApiException as error:
         if error.status != 404:
             raise
 
 
 def apply(namespace, config_map):
-    kubernetes.client.CoreV1Api(client()).patch_namespaced_config_map(
+    core.patch_namespaced_config_map(
         config_map["metadata"]["name"],
         namespace,
         {"apiVersion": "v1", "kind": "ConfigMap", **config_map},
