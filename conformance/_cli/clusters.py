@@ -55,7 +55,7 @@ def _up(arguments: argparse.Namespace) -> int:
         version = arguments.kube_version and check_version(arguments.kube_version)
         setup = Setup(version=version, api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)))
         with Kept().borrowed(setup) as cluster:
-            print(cluster.kubeconfig)
+            print(cluster.kubeconfig, flush=True)
     print(f"For kubectl: export KUBECONFIG={cluster.kubeconfig}\nEnd it with: kubeproof down", file=sys.stderr)
     return 0
 

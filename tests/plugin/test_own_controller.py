@@ -121,7 +121,7 @@ def test_a_death_after_the_last_test_fails_the_run(project, workers):
 def test_a_controller_that_cannot_start_fails_each_test_with_its_log(guest):
     guest.implement("raise SystemExit('no licence key')", ready_url="http://127.0.0.1:${KUBEPROOF_HEALTH_PORT}/")
     guest.write("test_two.py", "def test_one(kube): pass\ndef test_two(kube): pass")
-    output = guest.run(status=1)
+    output = guest.run("-rN", status=1)  # under CI, the summary would repeat each message in full
     assert output.count("The controller mine exited with status 1. The end of its log:\n\n  no licence key") == 2
 
 
