@@ -11,8 +11,6 @@ from kubeproof.cluster._providers.request import Setup, check_flag, check_versio
 from kubeproof.conformance._cli.errors import CommandError, refusing
 from kubeproof.conformance._report.text import printable
 
-_FINALIZER_PATIENCE = 10.0
-
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     up = subparsers.add_parser(
@@ -70,6 +68,7 @@ def _down(_: argparse.Namespace) -> int:
 
 def _sweep(arguments: argparse.Namespace) -> int:
     from kubeproof.cluster._client import REQUEST_ERRORS
+    from kubeproof.cluster._polling import FINALIZER_PATIENCE
     from kubeproof.cluster._providers.provide import provide
     from kubeproof.cluster._sweep import objects_by_run, sweep
 
@@ -84,7 +83,7 @@ def _sweep(arguments: argparse.Namespace) -> int:
             since = min(obj["metadata"]["creationTimestamp"] for obj in runs[run])
             print(printable(f"run {run}, since {since}: {kinds}"))
         for run in chosen:
-            for problem in sweep(cluster.admin, run, patience=_FINALIZER_PATIENCE):
+            for problem in sweep(cluster.admin, run, patience=FINALIZER_PATIENCE):
                 print(printable(problem))
         left = objects_by_run(cluster.admin).keys() & set(chosen) if chosen else set()
     if not chosen:

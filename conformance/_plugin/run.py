@@ -12,17 +12,17 @@ import pytest
 
 from kubeproof.cluster._access import Access
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._polling import FINALIZER_PATIENCE
 from kubeproof.cluster._providers.request import Setup
 from kubeproof.conformance._implementation import REFERENCE, ImplementationError, load_implementation
 from kubeproof.conformance._plugin.options import options_of
 
 if TYPE_CHECKING:
     from kubeproof.cluster._client import Api
+    from kubeproof.cluster._janitor import Janitor
     from kubeproof.conformance._stage.sharing import Address, RemoteStage
     from kubeproof.conformance._stage.site import Site
     from kubeproof.conformance._stage.stage import Stage
-
-_FINALIZER_PATIENCE = 10.0
 
 
 class Run:
@@ -33,8 +33,9 @@ class Run:
         self._address: Address | None = None
         self._sites: dict[bool, Site] = {}
         self._admins: dict[Path, Api] = {}
+        self._janitors: dict[Path, Janitor] = {}
         self.options = options_of(config)
-        self.patience = _FINALIZER_PATIENCE * self.options.timeout_scale
+        self.patience = FINALIZER_PATIENCE * self.options.timeout_scale
         self.remarks: list[str] = []
         self.ended_in_trouble = False
         try:
@@ -69,10 +70,19 @@ class Run:
             self._admins[access.kubeconfig] = self._stack.enter_context(closing(Api(access.kubeconfig)))
         return self._admins[access.kubeconfig]
 
+    def janitor(self, access: Access) -> "Janitor":
+        from kubeproof.cluster._janitor import Janitor
+
+        if access.kubeconfig not in self._janitors:
+            self._janitors[access.kubeconfig] = Janitor(self.admin(access))
+        return self._janitors[access.kubeconfig]
+
     def close(self, *, failed: bool) -> None:
         with self._stack as stack:
             for site in self._own_stage.close() if self._own_stage else []:
                 stack.callback(self._close_site, site, failed)
+            for janitor in self._janitors.values():
+                stack.callback(janitor.close)
 
     @cached_property
     def _stage(self) -> "Stage | RemoteStage":

@@ -81,7 +81,13 @@ class Scene:
             self.revive_controller()
 
     def _delete_objects(self) -> None:
-        for problem in self.scope.close(patience=self._run.patience):
+        scope = self.scope
+        problems = scope.close(patience=self._run.patience)
+        if scope.access.is_ours and not problems:
+            for name in scope.namespaces:
+                if name.startswith(scope.prefix):
+                    self._run.janitor(scope.access).add(name)
+        for problem in problems:
             warnings.warn(problem, CleanupWarning, stacklevel=1)
 
     def _provide_reference_kind(self, kind: str) -> None:

@@ -1,0 +1,55 @@
+"""The janitor must not lean on Kubernetes' own emptying, which begins after 5 s. So its rounds are run by hand."""
+
+import pytest
+
+from kubeproof.cluster._janitor import Janitor
+from kubeproof.matchers import be_being_deleted, be_not_found_error, eventually, expect, have_name
+from tests.objects import config_map, crd, custom
+
+
+@pytest.fixture
+def go_round(kube):
+    janitor = Janitor(kube._api)
+    yield lambda client, number=1: janitor._go_round({client.namespace: number})
+    janitor.close()
+
+
+def deleted(client):
+    namespace = client.ref("Namespace", client.namespace)
+    namespace.delete()
+    return namespace
+
+
+def test_a_namespace_goes_with_all_that_is_in_it_and_nothing_else(kube, group, go_round):
+    kube.create(crd(group))
+    finished = kube.new_namespace()
+    contents, bystander = finished.apply([config_map(), custom(group)]), kube.create(config_map())
+    namespace = deleted(finished)
+
+    eventually(lambda: go_round(finished)).should({finished.namespace})
+
+    for gone in (namespace, *contents):
+        expect(gone).to(be_not_found_error())
+    expect(bystander).to(have_name(bystander.name))
+
+
+def test_a_finalizer_keeps_its_namespace(kube, go_round):
+    finished = kube.new_namespace()
+    held = finished.create(config_map())
+    held.patch({"metadata": {"finalizers": ["example.test/hold"]}})
+    namespace = deleted(finished)
+    eventually(lambda: (go_round(finished, 0), held.get())[1]).should(be_being_deleted())
+
+    assert [go_round(finished) for _ in range(3)] == [set()] * 3
+
+    expect(namespace).to(be_being_deleted())
+    held.patch({"metadata": {"finalizers": None}})
+
+
+def test_none_goes_in_its_first_round(kube, go_round):
+    finished = kube.new_namespace()
+    namespace = deleted(finished)
+
+    assert [go_round(finished, 0) for _ in range(3)] == [set()] * 3
+
+    expect(namespace).to(be_being_deleted())
