@@ -16,7 +16,7 @@ import psutil
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
-from kubeproof._formats.objects import Obj, is_true
+from kubeproof._formats.objects import Obj, in_namespace, is_true
 from kubeproof.cluster._client import Api, Follower, Query
 from kubeproof.cluster._kubelet import ready_node
 from kubeproof.cluster._providers.request import Setup
@@ -57,7 +57,7 @@ def measure(count: int) -> Result:
         stack.enter_context(following(api, "JobSet", lambda job: job["spec"]["suspend"] or started.add(uid_of(job))))
 
         began, cpu_before, peak = time.monotonic(), sum(controller.cpu_times()[:2]), 0
-        jobs = [within(namespaces[n % len(namespaces)], queued(tpu.tpu_job(f"train-{n}"))) for n in range(count)]
+        jobs = [in_namespace(queued(tpu.tpu_job(f"train-{n}")), namespaces[n % len(namespaces)]) for n in range(count)]
         threading.Thread(target=create, args=(api, jobs), daemon=True).start()
         while len(started) < count:
             if trouble := site.trouble() or (time.monotonic() > began + DEADLINE and "Time is up."):
@@ -78,7 +78,7 @@ def furnishings(count: int, namespaces: list[str]) -> Iterator[Obj]:
     yield queues.admission_check("slice", tpu.SLICE_CONTROLLER)
     quota = queues.resource_group("tpu", {tpu.TPU: count * tpu.PARTITION_CHIPS})
     yield queues.cluster_queue("shared", quota, checks=["slice"])
-    yield from (within(namespace, queues.local_queue("team", "shared")) for namespace in namespaces)
+    yield from (in_namespace(queues.local_queue("team", "shared"), namespace) for namespace in namespaces)
     for number in range(count):
         labels = tpu.TPU7X | {tpu.BLOCK: "only", tpu.PARTITION: f"p{number}", tpu.HEALTH: "HEALTHY"}
         yield ready_node(f"node-{number}", labels, {tpu.TPU: tpu.PARTITION_CHIPS})
@@ -87,10 +87,6 @@ def furnishings(count: int, namespaces: list[str]) -> Iterator[Obj]:
 def create(api: Api, objects: Iterable[Obj]) -> None:
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(api.create, objects))
-
-
-def within(namespace: str, obj: Obj) -> Obj:
-    return obj | {"metadata": obj["metadata"] | {"namespace": namespace}}
 
 
 @contextmanager

@@ -61,7 +61,9 @@ def _latency(kube: Kube) -> None:
         Retrying(wait=wait_fixed(0.25), retry=retry_if_not_result(bool))(lambda: counter.get()["data"]["n"] == wanted)
         return time.perf_counter()
 
-    candidates = [partial(_notice, counter, wait) for wait in (ours, bare_watch, polling)]
+    # A wait uses up a connection. With a client of its own, the next write does not pay for a new one.
+    writer = Handle(Api(kube.kubeconfig), query.resource, kube.namespace, counter.name)
+    candidates = [partial(_notice, writer, wait) for wait in (ours, bare_watch, polling)]
     noticed, watched, polled = interleaved(WRITES, *candidates)
     compare("From a write to eventually's return, against a bare watch", noticed, watched, unit="ms", at_most=1.5)
     compare("The same, against tenacity at 250 ms", noticed, polled, unit="ms", at_most=0.1)

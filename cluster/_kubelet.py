@@ -4,10 +4,9 @@ import ipaddress
 import itertools
 import logging
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
 from typing import Literal, Self
 
-from kubeproof._formats.objects import Obj, dig, is_true, title_of
+from kubeproof._formats.objects import Obj, dig, is_true, timestamp, title_of
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, Follower, Listing, Query, ignoring
 
 Phase = Literal["Running", "Succeeded", "Failed"]
@@ -31,7 +30,7 @@ def ready_node(name: str, labels: Mapping[str, str], capacity: Mapping[str, str 
         "status": {
             "capacity": resources,
             "allocatable": resources,
-            "conditions": [ready | {"lastHeartbeatTime": _now(), "lastTransitionTime": _now()}],
+            "conditions": [ready | {"lastHeartbeatTime": timestamp(), "lastTransitionTime": timestamp()}],
         },
     }
 
@@ -87,7 +86,7 @@ class Kubelet:
 
 
 def _status(pod: Obj, phase: Phase) -> Obj:
-    started = dig(pod, "status", "startTime", default=_now())
+    started = dig(pod, "status", "startTime", default=timestamp())
     address = dig(pod, "status", "podIP") or next(_addresses)
     ready = phase == "Running"
     conditions = {"Initialized": True, "ContainersReady": ready, "Ready": ready and _gates_are_open(pod)}
@@ -98,7 +97,8 @@ def _status(pod: Obj, phase: Phase) -> Obj:
         "podIP": address,
         "podIPs": [{"ip": address}],
         "conditions": [
-            {"type": name, "status": str(holds), "lastTransitionTime": _now()} for name, holds in conditions.items()
+            {"type": name, "status": str(holds), "lastTransitionTime": timestamp()}
+            for name, holds in conditions.items()
         ],
         "containerStatuses": [_container_status(each, phase, started) for each in pod["spec"]["containers"]],
         "initContainerStatuses": [
@@ -119,7 +119,7 @@ def _gates_are_open(pod: Obj) -> bool:
 
 def _container_status(container: Obj, phase: Phase, started: str) -> Obj:
     running, failed = phase == "Running", phase == "Failed"
-    end = {"exitCode": int(failed), "reason": "Error" if failed else "Completed", "finishedAt": _now()}
+    end = {"exitCode": int(failed), "reason": "Error" if failed else "Completed", "finishedAt": timestamp()}
     return {
         "name": container["name"],
         "image": container["image"],
@@ -129,7 +129,3 @@ def _container_status(container: Obj, phase: Phase, started: str) -> Obj:
         "restartCount": 0,
         "state": {"running": {"startedAt": started}} if running else {"terminated": {"startedAt": started, **end}},
     }
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

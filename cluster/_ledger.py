@@ -5,12 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from kubeproof._formats.objects import Obj, dig, title
+from kubeproof._formats.objects import Obj, holding_finalizers, title
 from kubeproof.cluster._client import Api, ApiError, Resource, UnknownKind, ignoring
 from kubeproof.cluster._polling import holds_within
-
-# Kubernetes takes these off by itself, in its own time; the namespace's deletion waits for that, and we need not.
-_BUILT_IN_FINALIZERS = ("kubernetes.io/", "batch.kubernetes.io/", "service.kubernetes.io/", "foregroundDeletion")
 
 
 class CleanupWarning(UserWarning):
@@ -37,13 +34,13 @@ class Entry:
     def delete(self, api: Api) -> list[str]:
         """Ask for deletion. Returns the finalizers that hold it up."""
         with ignoring("NotFound", "Conflict"), suppress(UnknownKind):
-            return _finalizers(api.delete(self.resource, self.namespace, self.name, uid=self.uid))
+            return holding_finalizers(api.delete(self.resource, self.namespace, self.name, uid=self.uid))
         return []
 
     def finalizers(self, api: Api) -> list[str]:
         with ignoring("NotFound"), suppress(UnknownKind):
             obj = api.get(self.resource, self.namespace, self.name)
-            return _finalizers(obj) if obj["metadata"]["uid"] == self.uid else []
+            return holding_finalizers(obj) if obj["metadata"]["uid"] == self.uid else []
         return []
 
     def strip_finalizers(self, api: Api) -> None:
@@ -77,8 +74,3 @@ def remove(api: Api, entries: Iterable[Entry], *, own_namespaces: Container[str 
                 f"{entry} was still held by the finalizer {', '.join(finalizers)} after {patience:g}s; {outcome}."
             )
     return problems
-
-
-def _finalizers(obj: Obj) -> list[str]:
-    finalizers: list[str] = dig(obj, "metadata", "finalizers", default=[])
-    return [finalizer for finalizer in finalizers if not finalizer.startswith(_BUILT_IN_FINALIZERS)]

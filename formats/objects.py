@@ -1,8 +1,11 @@
 """Objects as the API spells them: plain dicts."""
 
+from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 Obj: TypeAlias = dict[str, Any]
+
+_BUILT_IN_FINALIZERS = ("kubernetes.io/", "batch.kubernetes.io/", "service.kubernetes.io/", "foregroundDeletion")
 
 
 def dig(value: Any, *path: str, default: Any = None) -> Any:
@@ -21,6 +24,23 @@ def find_condition(obj: Obj, condition_type: str) -> Obj | None:
 
 def is_true(obj: Obj, condition_type: str) -> bool:
     return (find_condition(obj, condition_type) or {}).get("status") == "True"
+
+
+def in_namespace(obj: Obj, namespace: str | None) -> Obj:
+    """A copy that names this namespace, or with None no namespace."""
+    metadata = {key: value for key, value in (obj.get("metadata") or {}).items() if key != "namespace"}
+    return obj | {"metadata": metadata | ({"namespace": namespace} if namespace else {})}
+
+
+def holding_finalizers(obj: Obj) -> list[str]:
+    """Its finalizers, but for those that Kubernetes takes off by itself, in its own time."""
+    finalizers: list[str] = dig(obj, "metadata", "finalizers", default=[])
+    return [finalizer for finalizer in finalizers if not finalizer.startswith(_BUILT_IN_FINALIZERS)]
+
+
+def timestamp() -> str:
+    """The present moment, as the API writes times."""
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def title(kind: str, namespace: str | None, name: str) -> str:

@@ -9,7 +9,12 @@ from pathlib import Path
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 PACKAGES = ("kubeproof.matchers", "kubeproof.cluster", "kubeproof.conformance")
-COMMANDS = ("run", "gate", "check", "up", "down", "sweep")
+COMMANDS = {
+    **{
+        f"kubeproof {name}": ("kubeproof.conformance", name) for name in ("run", "gate", "check", "up", "down", "sweep")
+    },
+    "python -m kubeproof.controller": ("kubeproof.controller",),
+}
 
 
 def signature(function):
@@ -52,10 +57,10 @@ def switches(folder):
     )
     fixtures = said_by("pytest", "--fixtures", cwd=folder)
     yield from (f"fixture {name}" for name in re.findall(r"^(kube\w*) ", fixtures, re.MULTILINE))
-    for command in COMMANDS:
-        options = said_by("kubeproof.conformance", command, "--help", cwd=folder).partition("options:")[2]
+    for command, module in COMMANDS.items():
+        options = said_by(*module, "--help", cwd=folder).partition("options:")[2]
         declarations = " ".join(re.findall(r"^  (-\S.*?)(?:  |$)", options, re.MULTILINE))
-        yield from (f"kubeproof {command} {name}" for name in re.findall(r"(?<![\w-])--?[a-z][\w-]*", declarations))
+        yield from (f"{command} {name}" for name in re.findall(r"(?<![\w-])--?[a-z][\w-]*", declarations))
 
 
 def test_the_public_surface_is_as_pinned(tmp_path):

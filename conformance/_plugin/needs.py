@@ -21,9 +21,8 @@ def needs_of(item: pytest.Item, *, with_wishes: bool = False) -> set[str]:
     if item.get_closest_marker("kube_exclusive"):
         needs.add("disruptive")
     for marker in item.iter_markers("kube_needs"):
-        if not (marker.args and all(isinstance(arg, str) for arg in marker.args)) or marker.kwargs.keys() - {
-            "if_possible"
-        }:
+        has_names = marker.args and all(isinstance(arg, str) for arg in marker.args)
+        if not has_names or marker.kwargs.keys() - {"if_possible"}:
             pytest.fail('kube_needs takes names, as in kube_needs("restart"), and if_possible=True.', pytrace=False)
         if with_wishes or not marker.kwargs.get("if_possible"):
             needs.update(marker.args)

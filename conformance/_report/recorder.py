@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import pairwise
@@ -136,14 +136,12 @@ class Recorder:
         )
 
 
-def _weakenings(config: pytest.Config) -> list[str]:
+def _weakenings(config: pytest.Config) -> Iterator[str]:
     """Settings under which every test runs, but checks less."""
-    found = {
-        "Python ran with -O, which drops assert statements.": sys.flags.optimize > 0,
-        "--kube-timeout-scale was below 1, which cuts every `consistently` short.": options_of(config).timeout_scale
-        < 1,
-    }
-    return [problem for problem, is_so in found.items() if is_so]
+    if sys.flags.optimize:
+        yield "Python ran with -O, which drops assert statements."
+    if options_of(config).timeout_scale < 1:
+        yield "--kube-timeout-scale was below 1, which cuts every `consistently` short."
 
 
 def _command(config: pytest.Config) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from kubeproof._formats.objects import Obj
+from kubeproof._formats.objects import Obj, dig, in_namespace
 from kubeproof.cluster._crds import is_crd
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._manifests import load_manifests
@@ -30,11 +30,8 @@ def install(scope: Scope, objects: list[Obj]) -> list[Obj]:
     """Apply what is missing. A CRD or a Namespace that someone else has made is used as it is."""
 
     def placed(obj: Obj) -> Obj:
-        metadata = dict(obj.get("metadata") or {})
-        namespace = metadata.pop("namespace", None) or "default"
-        return obj | {
-            "metadata": metadata | ({"namespace": namespace} if scope.admin.resource_of(obj).namespaced else {})
-        }
+        home = dig(obj, "metadata", "namespace") or "default"
+        return in_namespace(obj, home if scope.admin.resource_of(obj).namespaced else None)
 
     missing = [obj for obj in objects if not (_can_be_shared(obj) and scope.is_foreign(obj))]
     # Webhooks come last: until the controller is up, they may refuse everything after them.

@@ -75,7 +75,7 @@ class Launcher:
 
     def start(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
         implementation, variables = self._implementation, self._environment(kubeconfig or self.kubeconfig, env)
-        self.stop(grace=0)
+        self.stop(gracefully=False)
         self.is_as_installed = kubeconfig is None and not env
         own = {name: implementation.expand(value, variables) for name, value in implementation.env.items()}
         variables = variables | own | dict(env)
@@ -89,12 +89,12 @@ class Launcher:
         url = implementation.ready_url and implementation.expand(implementation.ready_url, variables)
         in_time = holds_within(_READY_DEADLINE, lambda: not process.is_running or self._is_ready(url))
         if problem := process.obituary() if in_time else self._explain_delay(process, url):
-            self.stop(grace=0)
+            self.stop(gracefully=False)
             raise ClusterError(problem)
 
-    def stop(self, *, grace: float = _STOP_GRACE) -> None:
+    def stop(self, *, gracefully: bool = True) -> None:
         if self._process is not None:
-            self._process.stop(grace=grace)
+            self._process.stop(grace=_STOP_GRACE if gracefully else 0)
 
     def obituary(self) -> str | None:
         return self._process.obituary() if self._process else None

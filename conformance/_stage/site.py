@@ -76,7 +76,7 @@ class Site:
     def stop_controller(self, *, gracefully: bool) -> None:
         assert self._launcher is not None
         with self._changing:
-            self._launcher.stop() if gracefully else self._launcher.stop(grace=0)
+            self._launcher.stop(gracefully=gracefully)
 
     def save_logs(self, destination: Path) -> None:
         self._cluster.running.save_logs(destination)
@@ -87,7 +87,7 @@ class Site:
         """End all. A cluster that lives on is cleaned first. Returns a sentence for each thing that was in the way."""
         with self._stack:
             if self._launcher:
-                self._stack.callback(self._launcher.stop, grace=0)
+                self._stack.callback(self._launcher.stop, gracefully=False)
             if not self._cluster.access.is_ours:
                 return self._leave_existing(patience)
             if self._setup.keep and self._launcher and not self._cluster.running.trouble():
@@ -108,7 +108,7 @@ class Site:
         crds = [obj for obj in launcher.installed if is_crd(obj) and obj["metadata"]["uid"] in ours]
         instances = [Entry.of(admin, obj) for crd in crds for obj in instances_of(admin, crd)]
         problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
-        launcher.stop(grace=0)
+        launcher.stop(gracefully=False)
         # A namespace takes seconds to go, during which the next run could not use its name.
         scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
         return problems + scope.close(patience=patience)

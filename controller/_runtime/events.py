@@ -7,9 +7,8 @@ import time
 from contextlib import suppress
 
 from kubeproof._formats.names import MAX_LABEL, with_digest
-from kubeproof._formats.objects import Obj, title_of
+from kubeproof._formats.objects import Obj, timestamp, title_of
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, UnknownKind, ignoring
-from kubeproof.controller._runtime.clock import timestamp
 
 log = logging.getLogger(__name__)
 

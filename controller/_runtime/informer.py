@@ -4,13 +4,12 @@ import logging
 import threading
 from collections.abc import Mapping
 
-from kubeproof._formats.objects import Obj, title_of
+from kubeproof._formats.objects import Obj, timestamp, title_of
 from kubeproof.cluster._client import Api, Follower, Listing, Query, ignoring, label_selector
 from kubeproof.controller._model.kinds import Kind
 from kubeproof.controller._model.meta import Key, key_of, labels_of, namespace_of, uid_of
 from kubeproof.controller._model.selectors import has_labels
 from kubeproof.controller._runtime import metrics
-from kubeproof.controller._runtime.clock import timestamp
 from kubeproof.controller._runtime.patches import merge_patch
 from kubeproof.controller._runtime.store import Store
 
