@@ -10,8 +10,9 @@ from typing import Any
 from kubernetes.client.api_client import ApiClient
 
 from kubeproof._formats.names import MAX_LABEL, is_dns_label
-from kubeproof._formats.objects import Obj, title_of
+from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof.cluster._client import Api, Query, label_selector
+from kubeproof.cluster._client.connection import OfficialClient
 from kubeproof.cluster._handles import Handle, Selection
 from kubeproof.cluster._identity import client_with_rules
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
@@ -43,7 +44,7 @@ class Kube:
     @cached_property
     def api_client(self) -> ApiClient:
         """An official client of this test's own, with this client's identity."""
-        client = self._api.transport.new_official_client()
+        client = OfficialClient(self._api.transport.kubeconfig)
         self._scope.on_close(client.close)
         return client
 
@@ -107,11 +108,9 @@ class Kube:
         return Kube(self._scope, api, self.namespace)
 
     def _placed(self, obj: Obj, namespace: str | None = None) -> Obj:
-        metadata = dict(obj.get("metadata") or {})
-        own = metadata.pop("namespace", None)
-        if self._scope.resource(self._api, obj["kind"], obj["apiVersion"]).namespaced:
-            metadata["namespace"] = namespace or own or self.namespace
-        return obj | {"metadata": metadata}
+        home = namespace or dig(obj, "metadata", "namespace") or self.namespace
+        is_namespaced = self._scope.resource(self._api, obj["kind"], obj["apiVersion"]).namespaced
+        return in_namespace(obj, home if is_namespaced else None)
 
     def _handle(self, obj: Obj) -> Handle:
         metadata = obj["metadata"]

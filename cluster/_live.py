@@ -33,11 +33,18 @@ class _Event:
     obj: Obj
 
 
+@dataclass(frozen=True)
+class _Bookmark:
+    """The server soon forgets old versions, so a view of quiet objects needs these to be able to resume."""
+
+    version: str
+
+
 class _Connected:
     """A watch has opened."""
 
 
-_News = Listing | _Event | _Connected | Exception
+_News = Listing | _Event | _Bookmark | _Connected | Exception
 
 
 def _key(obj: Obj) -> _Key:
@@ -76,6 +83,8 @@ class LiveView:
         read: Callable[[float], Any] | None = None,
         timeout: float,
     ) -> None:
+        if "watch" not in query.resource.verbs:
+            raise TypeError(f"{query.resource.kind} cannot be watched. Wait on a function, as in eventually(it.get).")
         self.gap: str | None = None
         self._api, self._query, self._timeout = api, query, timeout
         self._where, self._present, self._read = where, present, read
@@ -144,7 +153,8 @@ class LiveView:
             if news is None and connected and self._versions == wanted:
                 return
             if news is not None:
-                connected = connected or isinstance(news[1], _Connected)
+                # An expired version is refused only after the watch has opened.
+                connected = isinstance(news[1], _Connected) or (connected and not isinstance(news[1], Exception))
                 if change := self._take(*news):
                     yield change
             if time.monotonic() > deadline:
@@ -167,6 +177,7 @@ class LiveView:
             on_list=post,
             on_event=lambda event_type, obj: post(_Event(event_type, obj)),
             on_connect=lambda: post(_Connected()),
+            on_bookmark=lambda version: post(_Bookmark(version)),
             on_error=post,
         )
         self._follower.start()
@@ -185,6 +196,9 @@ class LiveView:
                 self.gap = self.gap or "the watch expired (410 Gone), and the state was read afresh"
                 self._take_listing(news)
                 return Change(at)
+            case _Bookmark():
+                self._version = news.version
+                return None
             case _Connected():
                 recovered, self._watch_failure = self._watch_failure, None
                 return Change(at) if recovered else None

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof.cluster._client.connection import DEADLINE
 from kubeproof.cluster._client.discovery import Discovery, Resource
 from kubeproof.cluster._client.errors import ApiError, UnknownKind, is_missing_route
 from kubeproof.cluster._client.query import Query
-from kubeproof.cluster._client.transport import DEADLINE, Transport
+from kubeproof.cluster._client.transport import Transport
 
 __tracebackhide__ = True
 

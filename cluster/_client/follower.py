@@ -27,7 +27,8 @@ class Follower:
 
     `on_list` gets the whole state: first, unless `since` gives a version to start after, and again whenever the server
     has forgotten ours. `on_event` gets "ADDED", "MODIFIED" or "DELETED" with the object. `on_connect` is called when
-    a watch opens, and `on_error` with each failure; the follower pauses and tries again.
+    a watch opens, `on_bookmark` with a version up to which nothing else has happened, and `on_error` with each failure;
+    the follower pauses and tries again.
     """
 
     def __init__(
@@ -38,12 +39,14 @@ class Follower:
         on_list: Callable[[Listing], None],
         on_event: Callable[[str, Obj], None],
         on_connect: Callable[[], None] = _ignore,
+        on_bookmark: Callable[[str], None] = _ignore,
         on_error: Callable[[Exception], None] = _ignore,
         since: str | None = None,
     ) -> None:
         self.version = since
         self._api, self._query = api, query
-        self._on_list, self._on_event, self._on_connect, self._on_error = on_list, on_event, on_connect, on_error
+        self._on_list, self._on_event, self._on_error = on_list, on_event, on_error
+        self._on_connect, self._on_bookmark = on_connect, on_bookmark
         self._stream: Stream | None = None
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"follow {query.resource.plural}", daemon=True)
@@ -97,6 +100,8 @@ class Follower:
             event = json.loads(line)
             if event["type"] == "ERROR":
                 raise status_error(event["object"])
-            self.version = event["object"]["metadata"]["resourceVersion"]
-            if event["type"] != "BOOKMARK":
+            version = self.version = event["object"]["metadata"]["resourceVersion"]
+            if event["type"] == "BOOKMARK":
+                self._on_bookmark(version)
+            else:
                 self._on_event(event["type"], event["object"])

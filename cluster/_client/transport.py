@@ -1,28 +1,22 @@
-"""HTTP to one API server: credentials, deadlines and streams."""
+"""HTTP to one API server: requests with deadlines, and streams."""
 
 import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 from urllib.parse import urlencode
 
 import urllib3
-from kubernetes import config
-from kubernetes.client.api_client import ApiClient
-from kubernetes.client.configuration import Configuration
 
-from kubeproof._formats.redaction import remember_secret
+from kubeproof.cluster._client.connection import DEADLINE, OfficialClient
 from kubeproof.cluster._client.errors import ApiError, Unreachable
 
 __tracebackhide__ = True
 
-DEADLINE = 30.0
-
-_POOL_SIZE = 32
 _CHUNK = 1 << 16
-_LOOPBACK = "localhost,127.0.0.0/8,::1"
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "kubeproof"}
 
 
 class Stream:
@@ -53,24 +47,7 @@ class Transport:
 
     def __init__(self, kubeconfig: Path | None) -> None:
         self.kubeconfig = kubeconfig
-        self._client = self.new_official_client()
-
-    def new_official_client(self) -> ApiClient:
-        configuration = Configuration()
-        if self.kubeconfig is None:
-            config.load_incluster_config(configuration)  # type: ignore[no-untyped-call]
-        else:
-            config.load_kube_config(  # type: ignore[no-untyped-call]
-                str(self.kubeconfig), client_configuration=configuration, persist_config=False
-            )
-        # The stock retries would repeat a refused request unseen.
-        configuration.retries = False
-        configuration.connection_pool_maxsize = _POOL_SIZE
-        # kubectl never reaches loopback through HTTPS_PROXY either.
-        configuration.no_proxy = f"{configuration.no_proxy or ''},{_LOOPBACK}"
-        if credential := configuration.api_key.get("BearerToken"):
-            remember_secret(credential.split()[-1])
-        return _BoundedClient(configuration)
+        self._client = OfficialClient(self.kubeconfig)
 
     def send(
         self,
@@ -111,9 +88,9 @@ class Transport:
         def attempt() -> urllib3.BaseHTTPResponse:
             return self._client.rest_client.pool_manager.request(
                 method,
-                self._client.configuration.host + target,
+                self._client.connection.host + target,
                 body=payload,
-                headers={**self._standing_headers(), **(headers or {})},
+                headers={**_HEADERS, **self._client.connection.authorization, **(headers or {})},
                 timeout=urllib3.Timeout(total=max(timeout, 0.001)),
                 preload_content=False,
             )
@@ -122,26 +99,11 @@ class Transport:
         if response.status == 401:
             # A token file may have been rotated, or a plugin's credential revoked before its time.
             response.drain_conn()
-            self._client = self.new_official_client()
+            self._client = OfficialClient(self.kubeconfig)
             response = attempt()
         if response.status >= 300:
             raise ApiError(response.status, _read(response, time.monotonic() + timeout))
         return response
-
-    def _standing_headers(self) -> dict[str, str]:
-        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "kubeproof"}
-        if credential := self._client.configuration.get_api_key_with_prefix("BearerToken", alias="authorization"):
-            headers["Authorization"] = credential
-        return headers
-
-
-class _BoundedClient(ApiClient):
-    """The official client, with a deadline on each request that is no stream."""
-
-    def call_api(self, method: str, url: str, *args: Any, **options: Any) -> Any:
-        if options.get("_request_timeout") is None and not any(f"{flag}=true" in url for flag in ("watch", "follow")):
-            options["_request_timeout"] = DEADLINE
-        return super().call_api(method, url, *args, **options)
 
 
 def _refuse(value: object) -> NoReturn:

@@ -29,11 +29,11 @@ def existing_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
     # With this context alone in it, no tool that is given the file can reach another cluster.
     kubeconfig = write_kubeconfig(folder / "kubeconfig", cluster=cluster, user=user)
     try:
-        _check_plugin(user)
+        _check_user(user)
         with closing(Api(kubeconfig)) as api:
             api.transport.send("GET", "/api", timeout=_PROBE_DEADLINE)
             priority_admission = _refuses_unknown_classes(api)
-    except (*REQUEST_ERRORS, ConfigException) as error:
+    except (*REQUEST_ERRORS, ConfigException, OSError) as error:
         raise ClusterError(
             f"The context {setup.context!r} cannot be used: {error}\n"
             f"Check that this works: kubectl --context {setup.context} get namespaces"
@@ -48,7 +48,9 @@ def _refuses_unknown_classes(api: Api) -> bool:
     return True
 
 
-def _check_plugin(user: Obj) -> None:
-    """The official client only logs a plugin that is missing, and goes on with no credentials."""
+def _check_user(user: Obj) -> None:
+    """The official client would go on as someone else: as nobody, or as the user who was to be narrowed."""
+    if any(key == "as" or key.startswith("as-") for key in user):
+        raise ConfigException("it impersonates a user, which kubeproof cannot. Name a context that does not")
     if (command := dig(user, "exec", "command")) and not shutil.which(command):
         raise ConfigException(f"its credential plugin {command} is not installed")

@@ -50,10 +50,10 @@ def check_flag(flag: str) -> str:
 
 
 def merged_flags(*flags: str) -> list[str]:
-    """Later flags win, but lists of admission plugins add up, so that a user's do not undo ours."""
+    """Later flags win, but those that take a list add up, so that a user's do not undo ours or each other."""
     merged: dict[str, str] = {}
     for flag in flags:
         name, _, value = flag.partition("=")
-        adds_up = name in merged and name.endswith(("-admission-plugins", "feature-gates"))
+        adds_up = name in merged and name.endswith(("-admission-plugins", "feature-gates", "runtime-config"))
         merged[name] = f"{merged[name]},{value}" if adds_up else flag
     return list(merged.values())

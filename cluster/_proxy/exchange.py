@@ -50,10 +50,12 @@ class Exchange:
 
     @cached_property
     def body(self) -> Any:
-        """What was sent: JSON in full, of protobuf the names in its metadata, and otherwise None."""
-        if self.payload.startswith(protobuf.MAGIC):
-            return {"metadata": protobuf.read_metadata(self.payload)}
-        return parse_json(self.payload)
+        """What was sent: JSON in full, of protobuf the names in its metadata or its `dryRun`, and otherwise None."""
+        if not self.payload.startswith(protobuf.MAGIC):
+            return parse_json(self.payload)
+        if self.method == "DELETE":
+            return protobuf.read_delete_options(self.payload)
+        return {"metadata": protobuf.read_metadata(self.payload)}
 
     @property
     def api_version(self) -> str:

@@ -6,7 +6,7 @@ from kubeproof._formats.objects import Obj
 
 MAGIC = b"k8s\0"
 
-_RAW_OBJECT, _METADATA = 2, 1
+_RAW_OBJECT, _METADATA, _DRY_RUN = 2, 1, 5
 _METADATA_FIELDS = {1: "name", 2: "generateName", 3: "namespace", 6: "resourceVersion"}
 _VARINT, _LENGTH_DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -15,11 +15,22 @@ _FIXED_SIZES = {1: 8, 5: 4}
 def read_metadata(body: bytes) -> Obj:
     """The names and the version in an encoded object's metadata; nothing if it is malformed."""
     try:
-        raw = dict(_fields(body.removeprefix(MAGIC)))[_RAW_OBJECT]
-        metadata = dict(_fields(dict(_fields(raw))[_METADATA]))
+        metadata = dict(_fields(_unwrapped(body)[_METADATA]))
         return {name: metadata[number].decode() for number, name in _METADATA_FIELDS.items() if metadata.get(number)}
     except (LookupError, UnicodeDecodeError):
         return {}
+
+
+def read_delete_options(body: bytes) -> Obj:
+    """Whether an encoded deletion is a dry run."""
+    try:
+        return {"dryRun": [_unwrapped(body)[_DRY_RUN].decode()]}
+    except (LookupError, UnicodeDecodeError):
+        return {}
+
+
+def _unwrapped(body: bytes) -> dict[int, bytes]:
+    return dict(_fields(dict(_fields(body.removeprefix(MAGIC)))[_RAW_OBJECT]))
 
 
 def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import ssl
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ from multidict import CIMultiDict
 from yarl import URL
 
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
+from kubeproof.cluster._client.connection import Connection
 from kubeproof.cluster._proxy.exchange import Exchange
 
 _HOP_HEADERS = {"connection", "content-encoding", "content-length", "keep-alive", "te", "transfer-encoding"}
@@ -30,19 +30,12 @@ class Upstream:
 
     def __init__(self, kubeconfig: Path) -> None:
         self.api = Api(kubeconfig)
-        self._configuration = configuration = self.api.transport.new_official_client().configuration
+        self._connection = Connection(kubeconfig)
         _, current = config.list_kube_config_contexts(str(kubeconfig))  # type: ignore[no-untyped-call]
         self.namespace: str | None = current["context"].get("namespace")
         self._kinds: dict[tuple[str, str], str] = {}
-        context = ssl.create_default_context(cafile=configuration.ssl_ca_cert)
-        # As for kubectl, a cluster's certificates need not have every extension that Python 3.13 asks for.
-        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        if not configuration.verify_ssl:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        if configuration.cert_file:
-            context.load_cert_chain(configuration.cert_file, configuration.key_file)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(ssl=context, limit=0),
+            connector=aiohttp.TCPConnector(ssl=self._connection.tls_context(), limit=0),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             cookie_jar=aiohttp.DummyCookieJar(),
@@ -54,15 +47,15 @@ class Upstream:
             forwarded.popall(name, None)
         if accepted := forwarded.popall("Accept", None):
             forwarded["Accept"] = _BINARY_TYPES.sub("application/json", ",".join(accepted))
-        if credential := self._configuration.get_api_key_with_prefix("BearerToken", alias="authorization"):
-            forwarded["Authorization"] = credential
+        forwarded.update(self._connection.authorization)
         return await self._session.request(
             method,
-            URL(self._configuration.host + target, encoded=True),
+            URL(self._connection.host + target, encoded=True),
             headers=forwarded,
             data=body or None,
             allow_redirects=False,
-            server_hostname=self._configuration.tls_server_name,
+            proxy=self._connection.proxy or None,
+            server_hostname=self._connection.tls_server_name,
         )
 
     async def kind_of(self, exchange: Exchange) -> str:

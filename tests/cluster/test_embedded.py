@@ -133,3 +133,6 @@ def test_a_reserved_port_is_not_given_out_twice(monkeypatch):
 def test_later_flags_win_but_lists_add_up():
     flags = merged_flags("--v=1", "--disable-admission-plugins=A", "--v=2", "--disable-admission-plugins=B")
     assert flags == ["--v=2", "--disable-admission-plugins=A,B"]
+    assert merged_flags("--runtime-config=a/v1=true", "--runtime-config=b/v1=true") == [
+        "--runtime-config=a/v1=true,b/v1=true"
+    ]

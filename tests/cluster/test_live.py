@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from kubeproof.cluster._client import follower
-from kubeproof.matchers import be_forbidden_error, consistently, eventually, have_field, have_len
+from kubeproof.matchers import be_forbidden_error, be_numerically, consistently, eventually, have_field, have_len
 from tests.objects import config_map, crd, custom
 
 GET_ONLY = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]
@@ -56,6 +56,32 @@ def test_an_expired_watch_lists_again_and_reports_the_gap(kube, group):
     assert view.current()["data"] == {"n": "1"}
     assert "410" in view.gap
     view.close()
+
+
+def test_catching_up_from_a_forgotten_version_is_a_gap_though_the_state_is_the_same(kube, group, monkeypatch):
+    monkeypatch.setattr(follower, "_FIRST_PAUSE", 0.2)  # longer than the silence that ends a catching up
+    _, quiet = kube.apply([crd(group), custom(group)])
+    view = quiet.open_watch(5)
+    view._version = "1"
+
+    list(view.catch_up(10))
+
+    assert "410" in view.gap
+    view.close()
+
+
+def test_a_view_of_a_quiet_object_keeps_up_with_the_servers_version(kube, monkeypatch):
+    monkeypatch.setattr(follower, "_WATCH_SECONDS", 3)  # a bookmark comes shortly before a watch ends
+    view = kube.create(config_map("quiet")).open_watch(5)
+    later = int(kube.create(config_map("busy")).get()["metadata"]["resourceVersion"])
+
+    eventually(lambda: view.advance(0.1) or int(view._version), timeout=30).should(be_numerically(">=", later))
+    view.close()
+
+
+def test_a_kind_that_cannot_be_watched_is_refused_with_the_way_out(kube):
+    with pytest.raises(TypeError, match=r"eventually\(it.get\)"):
+        eventually(kube.all("ComponentStatus")).should(have_len(1))
 
 
 def test_a_stalled_watch_cannot_make_consistently_pass(kube, monkeypatch):

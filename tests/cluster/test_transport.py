@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from kubeproof.cluster._client import Api, ApiError, Unreachable
-from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
+from kubeproof.cluster._kubeconfig import write_kubeconfig
 
 
 @pytest.fixture
@@ -65,21 +65,3 @@ def test_any_error_body_gives_one_error_and_no_hidden_retry(server_that_says, bo
     with pytest.raises(ApiError) as refusal:
         transport.send("GET", "/api")
     assert (refusal.value.status, refusal.value.message, len(requests)) == (429, text, 1)
-
-
-def test_a_rotated_token_file_is_read_again(kube, tmp_path):
-    cluster, user = read_current(kube.acting_as(rules=[]).kubeconfig)
-    token = tmp_path / "token"
-    token.write_text("no-longer-valid")
-    api = Api(write_kubeconfig(tmp_path / "kubeconfig", cluster=cluster, user={"tokenFile": str(token)}))
-    with pytest.raises(ApiError, match="Unauthorized"):
-        api.transport.send("GET", "/api")
-
-    token.write_text(user["token"])
-
-    assert api.transport.send("GET", "/api")[0] == 200
-
-
-def test_loopback_is_not_reached_through_a_proxy(kube, monkeypatch):
-    monkeypatch.setenv("HTTPS_PROXY", "http://127.0.0.1:1")
-    assert Api(kube.kubeconfig).transport.send("GET", "/api")[0] == 200

@@ -32,6 +32,7 @@ def test_an_unknown_or_unreachable_context_says_so(guest):
     [
         ({"client-certificate": "absent.crt"}, "absent.crt"),
         ({"exec": {"command": "absent"}}, "absent is not installed"),
+        ({"token": "any", "as": "someone-weaker"}, "it impersonates a user"),
     ],
 )
 def test_a_broken_context_names_what_is_missing(guest, user, message):
@@ -53,12 +54,13 @@ def test_an_exec_plugin_beside_the_kubeconfig_is_run_again_as_its_token_expires(
         """
         from kubeproof.cluster._providers.provide import provide
         from kubeproof.cluster._providers.request import Setup
+        from kubeproof.matchers import be_numerically, eventually, have_len
 
         def test_one():
             with provide(Setup(provider="existing", context="host")) as cluster:
                 before = len(open("calls").read())
-                cluster.admin.transport.send("GET", "/api")
-                assert len(open("calls").read()) > before
+                calls_after_a_request = lambda: cluster.admin.transport.send("GET", "/api") and open("calls").read()
+                eventually(calls_after_a_request).should(have_len(be_numerically(">", before + 1)))
         """,
     )
     assert "1 passed" in guest.run()
