@@ -2,6 +2,8 @@
 
 from kubeproof.cluster._proxy.exchange import Exchange
 from kubeproof.cluster._proxy.faults import Effect, Fault, FaultNeverFired
-from kubeproof.cluster._proxy.proxy import FaultProxy, Running
+from kubeproof.cluster._proxy.proxy import FaultProxy
+from kubeproof.cluster._proxy.thread import ProxyThread
+from kubeproof.cluster._proxy.watches import Release
 
-__all__ = ["Effect", "Exchange", "Fault", "FaultNeverFired", "FaultProxy", "Running"]
+__all__ = ["Effect", "Exchange", "Fault", "FaultNeverFired", "FaultProxy", "ProxyThread", "Release"]

@@ -1,94 +1,20 @@
 """The fault proxy as tests see it."""
 
-import asyncio
-import secrets
-import ssl
-import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, Unpack
+from typing import Unpack
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof._formats.redaction import remember_secret
 from kubeproof.cluster._client import UnknownKind
-from kubeproof.cluster._kubeconfig import write_kubeconfig
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._providers.certificates import Authority
 from kubeproof.cluster._proxy.choice import Choice, Terms
 from kubeproof.cluster._proxy.exchange import WRITES
 from kubeproof.cluster._proxy.faults import REASONS, Effect, Fault, FaultNeverFired
 from kubeproof.cluster._proxy.log import Requests
-from kubeproof.cluster._proxy.server import HOST, Server
-from kubeproof.cluster._proxy.watches import Hold
-
-_Result = TypeVar("_Result")
-
-
-class Running:
-    """A proxy for the identity in a kubeconfig, on a thread of its own. `kubeconfig` points at it."""
-
-    def __init__(self, upstream: Path, folder: Path) -> None:
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="fault proxy", daemon=True)
-        self._thread.start()
-        try:
-            self.server = self.call(lambda: Server(upstream))
-            self.kubeconfig = self._listen(folder)
-        except BaseException:
-            self._stop_loop()
-            raise
-
-    def call(self, function: Callable[[], _Result]) -> _Result:
-        """Call `function` on the proxy's thread."""
-
-        async def call() -> _Result:
-            return function()
-
-        return self._await(call())
-
-    def watched_kinds(self) -> set[str]:
-        return self.call(self.server.watches.kinds)
-
-    @contextmanager
-    def holding(self, kind: str | None, *, then_expire: bool = False) -> Iterator[None]:
-        hold, watches = Hold(kind), self.server.watches
-        self.call(partial(watches.hold, hold))
-        try:
-            yield
-        finally:
-            if then_expire:
-                self.call(partial(watches.expire, kind))
-            self.call(partial(watches.release, hold))
-
-    def close(self) -> None:
-        self._await(self.server.close())
-        self._await(self._loop.shutdown_default_executor())
-        self._stop_loop()
-
-    def _listen(self, folder: Path) -> Path:
-        # Go's client sends a token only over TLS.
-        authority, stem = Authority(), f"proxy-{secrets.token_hex(4)}"
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*authority.issue(folder, stem, HOST))
-        port = self._await(self.server.listen(context))
-        remember_secret(self.server.token)
-        return write_kubeconfig(
-            folder / f"{stem}.kubeconfig",
-            cluster={"server": f"https://{HOST}:{port}", "certificate-authority-data": authority.bundle},
-            user={"token": self.server.token},
-            namespace=self.server.upstream.namespace,
-        )
-
-    def _await(self, coroutine: Coroutine[Any, Any, _Result]) -> _Result:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
-
-    def _stop_loop(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+from kubeproof.cluster._proxy.thread import ProxyThread
 
 
 class FaultProxy:
@@ -98,15 +24,15 @@ class FaultProxy:
     `where`, a function of the recorded request. `nth` picks among those that come from now on.
     """
 
-    def __init__(self, running: Running, *, kill: Callable[[], object], patience: float) -> None:
-        self._running, self._server = running, running.server
+    def __init__(self, thread: ProxyThread, *, kill: Callable[[], object], patience: float) -> None:
+        self._thread, self._server = thread, thread.server
         self._kill, self._patience = kill, patience
         self._since = 0.0
 
     @property
     def kubeconfig(self) -> Path:
         """A kubeconfig file that leads through the proxy, with the controller's identity."""
-        return self._running.kubeconfig
+        return self._thread.kubeconfig
 
     def requests(self, **terms: Unpack[Terms]) -> Requests:
         """A live list of the chosen requests, for `expect`, `eventually` and `consistently`."""
@@ -136,20 +62,20 @@ class FaultProxy:
     def cut_watches(self, kind: str | None = None) -> None:
         """End the watches of a kind, or all. The controller may resume them where it was."""
         self._await_watch(kind)
-        self._running.call(partial(self._server.watches.cut, kind))
+        self._thread.call(partial(self._server.watches.cut, kind))
 
     @contextmanager
     def expire_watches(self, kind: str | None = None) -> Iterator[None]:
         """Hide what changes inside the block, then end the watches with 410 Gone, so that only a list reveals it."""
         self._await_watch(kind)
-        with self._running.holding(kind, then_expire=True):
+        with self._thread.holding(kind, then="expire"):
             yield
 
     @contextmanager
     def hold_events(self, kind: str | None = None) -> Iterator[None]:
         """Hold events back inside the block, so that the controller's view is stale, then deliver them all."""
         self._await_watch(kind)
-        with self._running.holding(kind):
+        with self._thread.holding(kind):
             yield
 
     def _verify(self) -> None:
@@ -180,7 +106,7 @@ class FaultProxy:
     def _await_watch(self, kind: str | None) -> None:
         __tracebackhide__ = True
         self._require_served(kind)
-        watched = self._running.watched_kinds
+        watched = self._thread.watched_kinds
         if not holds_within(self._patience, lambda: kind in watched() if kind else watched()):
             raise FaultNeverFired(
                 f"The controller opened no watch of {kind or 'any kind'} within {self._patience:g}s, so there is "

@@ -34,6 +34,8 @@ class Server:
         self.faults: list[Fault] = []
         self.observers: list[Callable[[Exchange], None]] = []
         self.errors: list[Exception] = []
+        self.events_come_first = False
+        """Whether the reply to a write waits until the client has had that write's event."""
         self.writing: dict[asyncio.Task[web.StreamResponse], Exchange] = {}
         application = web.Application(client_max_size=_LARGEST_BODY)
         application.router.add_route("*", "/{path:.*}", self._handle)
@@ -98,6 +100,8 @@ class Server:
         if exchange.committed and await self._strike(exchange, after_commit=True) and request.transport:
             request.transport.abort()
         self.log.append(exchange)
+        if self.events_come_first and exchange.committed and not exchange.fault:
+            await self.watches.await_event(exchange)
 
     async def _stream(
         self, request: web.Request, exchange: Exchange, reply: aiohttp.ClientResponse

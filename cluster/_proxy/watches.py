@@ -2,15 +2,25 @@
 
 import asyncio
 import json
+import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from typing import Literal
 
 from kubeproof._formats.objects import dig
 from kubeproof.cluster._proxy.exchange import Exchange, failure, parse_json
 
 _GONE = failure(410, "Expired", "too old resource version (kubeproof injected this fault)")
 EXPIRED = json.dumps({"type": "ERROR", "object": _GONE}).encode() + b"\n"
+
+# What becomes of the events that were held.
+Release = Literal["deliver", "deliver-latest", "expire"]
+
+# A watch with a selector may never carry the event.
+_EVENT_DEADLINE = 0.1
+_EVENT_POLL = 0.001
+_TIME_TO_READ = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +72,16 @@ class Relay:
                 self.wakeup.clear()
         yield self._farewell
 
+    def drop_overtaken(self) -> None:
+        """Of the events that wait, leave out each change to an object that has a later one."""
+        events = [parse_json(line) for line in self._events]
+        uids = [dig(event, "object", "metadata", "uid") for event in events]
+        self._events = [
+            line
+            for index, line in enumerate(self._events)
+            if dig(events[index], "type") != "MODIFIED" or uids[index] not in uids[index + 1 :]
+        ]
+
     def end(self, farewell: bytes) -> None:
         self._farewell = farewell
         self.wakeup.set()
@@ -82,19 +102,28 @@ class Watches:
     def hold(self, hold: Hold) -> None:
         self._holds.add(hold)
 
-    def release(self, hold: Hold) -> None:
+    def release(self, hold: Hold, then: Release) -> None:
+        if then == "expire":
+            self._expire(hold.kind)
         self._holds.discard(hold)
-        for relay in self.relays:
+        for relay in self._of(hold.kind):
+            if then == "deliver-latest":
+                relay.drop_overtaken()
             relay.wakeup.set()
+
+    async def await_event(self, write: Exchange) -> None:
+        """Wait until the client has had the event of its own write, if it is to have one."""
+        version = int(dig(write.reply, "metadata", "resourceVersion") or 0)
+        relays = [relay for relay in self._of(write.kind) if relay.exchange.namespace in (None, write.namespace)]
+        if version and relays and not self.holds_back(write.kind):
+            deadline = time.monotonic() + _EVENT_DEADLINE
+            while any(int(relay.version or 0) < version for relay in relays) and time.monotonic() < deadline:
+                await asyncio.sleep(_EVENT_POLL)
+            await asyncio.sleep(_TIME_TO_READ)
 
     def cut(self, kind: str | None) -> None:
         for relay in self._take(kind):
             relay.end(b"")
-
-    def expire(self, kind: str | None) -> None:
-        for relay in self._take(kind):
-            self._expired[_scope(relay.exchange)].add(relay.version)
-            relay.end(EXPIRED)
 
     def resumes_expired(self, watch: Exchange) -> bool:
         """The server still has the versions that we called gone, so a client that ignored the 410 would get by."""
@@ -109,10 +138,18 @@ class Watches:
         if expired := self._expired.get(_scope(listing)):
             expired.discard(dig(parse_json(reply), "metadata", "resourceVersion"))
 
-    def _take(self, kind: str | None) -> Iterator[Relay]:
-        chosen = {relay for relay in self.relays if kind in (None, relay.exchange.kind)}
+    def _expire(self, kind: str | None) -> None:
+        for relay in self._take(kind):
+            self._expired[_scope(relay.exchange)].add(relay.version)
+            relay.end(EXPIRED)
+
+    def _of(self, kind: str | None) -> set[Relay]:
+        return {relay for relay in self.relays if kind in (None, relay.exchange.kind)}
+
+    def _take(self, kind: str | None) -> set[Relay]:
+        chosen = self._of(kind)
         self.relays -= chosen
-        return iter(chosen)
+        return chosen
 
 
 def _scope(exchange: Exchange) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._proxy import Effect, Exchange, Fault, Running
+from kubeproof.cluster._proxy import Effect, Exchange, Fault, ProxyThread
 from kubeproof.cluster._scope import Scope
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.settings import KOPF_PATIENCE, PATIENCE, Settings
@@ -16,6 +16,9 @@ from kubeproof.conformance._checks.verdicts import Difference, NeverSettled, Sus
 from kubeproof.conformance._stage.site import Site
 
 Judge = Callable[[], list[Difference]]
+
+# Rest enough where the outcome is known, and nothing has been done to provoke more.
+GLANCE = 0.1
 
 _TICK = 0.02
 _BETWEEN_LOOKS = 0.15
@@ -42,7 +45,7 @@ class Pace:
 
 
 class Bench:
-    def __init__(self, site: Site, proxy: Running, scope: Scope, settings: Settings) -> None:
+    def __init__(self, site: Site, proxy: ProxyThread, scope: Scope, settings: Settings) -> None:
         self.proxy, self.scope, self.settings = proxy, scope, settings
         self.objects = Objects(scope.admin)
         self.traffic = Traffic(scope.admin, settings, cluster_is_ours=scope.access.is_ours)
@@ -56,11 +59,23 @@ class Bench:
         self._not_before = 0.0
         self._deeds: list[tuple[float, str]] = []
         proxy.server.observers.append(self.traffic.observe)
+        # Or a controller that trusts its cache would make duplicates by chance, and in any check.
+        proxy.server.events_come_first = True
 
     @property
     def rest(self) -> float:
         """A silence this long means that the controller has nothing more to say to what it has seen."""
         return _LEAST_REST * self.settings.time_scale + _MARGIN * self.pace.reaction
+
+    @property
+    def long_rest(self) -> float:
+        """A silence this long means that it is not between two steps of one job, either."""
+        return self.rest + _MARGIN * self.pace.pause
+
+    @property
+    def vigil(self) -> float:
+        """How long a controller at rest is watched."""
+        return max((self.settings.patience or PATIENCE) * self.settings.time_scale / 3, 2.5 * self.pace.reaction)
 
     @property
     def usual_patience(self) -> float:

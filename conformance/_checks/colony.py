@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, holding_finalizers, in_namespace, title_of
 from kubeproof.cluster._client import ApiError, UnknownKind, ignoring
 from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.bench import Bench
-from kubeproof.conformance._checks.objects import holding_finalizers, is_as_good_as_gone
+from kubeproof.conformance._checks.objects import is_as_good_as_gone
 from kubeproof.conformance._checks.sample import Sample
 from kubeproof.conformance._checks.specimen import Key, Phase, Specimen
 from kubeproof.conformance._checks.verdicts import Difference, Unjudged
@@ -36,6 +36,7 @@ class Colony:
         self._bench, self._traffic, self._api = bench, bench.traffic, bench.scope.admin
         self.sample = sample
         self.is_namespaced = self._is_namespaced(sample.subject)
+        self.name_is_free = True
         self._namespaces: dict[str, list[Key]] = {}
         self._local = [obj for obj in sample.dependencies if self._follows_the_subject(obj)]
         self._standing = [obj for obj in sample.dependencies if obj not in self._local]
@@ -55,8 +56,9 @@ class Colony:
             return error.status == 409
         return True
 
-    def prepare(self, name: str, namespace: str | None = None) -> Specimen:
+    def specimen(self, name: str | None = None, namespace: str | None = None) -> Specimen:
         """A specimen that is yet to be created, in a namespace that holds its dependencies."""
+        name = name or (self.new_name() if self.name_is_free else self.sample.name)
         self._provide_standing()
         if self.is_namespaced and namespace not in self._namespaces:
             namespace = self._new_namespace(namespace)
@@ -165,7 +167,7 @@ class Colony:
             home = dig(obj, "metadata", "namespace", default="default") if self._is_namespaced(obj) else None
             if home and not self.is_present(Key("", "Namespace", None, home, "v1")):
                 self._bench.scope.add_namespace(home)
-            self._provide(obj | {"metadata": obj["metadata"] | {"namespace": home}})
+            self._provide(in_namespace(obj, home))
         if standing:
             self._bench.settle()
 

@@ -2,12 +2,10 @@
 
 import secrets
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import Obj, dig, holding_finalizers
 from kubeproof.cluster._client import Api, ApiError, Resource, ignoring
 from kubeproof.conformance._checks.specimen import Key
 
-# Kubernetes takes these off in its own time, whatever the controller does.
-_BUILT_IN_FINALIZERS = ("kubernetes.io/", "batch.kubernetes.io/", "service.kubernetes.io/")
 _LONG_AGO = "2000-01-01T00:00:00.000000Z"
 
 
@@ -55,11 +53,6 @@ class Objects:
 
     def _address(self, key: Key) -> tuple[Resource, str | None, str]:
         return self.api.resource(key.kind, key.api_version), key.namespace, key.name
-
-
-def holding_finalizers(obj: Obj) -> list[str]:
-    finalizers: list[str] = dig(obj, "metadata", "finalizers", default=[])
-    return [finalizer for finalizer in finalizers if not finalizer.startswith(_BUILT_IN_FINALIZERS)]
 
 
 def is_as_good_as_gone(obj: Obj) -> bool:

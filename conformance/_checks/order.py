@@ -38,9 +38,7 @@ class Order:
             time_scale=options.timeout_scale,
         )
         arguments = [
-            *(f"--shared={entry}" for entry in settings.shared),
-            *(f"--ignore={entry}" for entry in settings.ignore),
-            *([f"--patience={settings.patience:g}"] if settings.patience else []),
+            *settings.as_arguments,
             *[f"--timeout-scale={options.timeout_scale:g}"] * (options.timeout_scale != 1),
             *[f"--cluster={options.cluster}"] * (options.cluster != "embedded"),
             *[f"--context={options.context}", "--disruptive"] * (options.cluster == "existing"),

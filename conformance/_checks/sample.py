@@ -1,12 +1,11 @@
 """A sample file: one object for the controller to act on, and those that it depends on."""
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof._formats.yaml_reader import ManifestError
 from kubeproof.cluster._manifests import load_manifests
 
@@ -48,11 +47,7 @@ class Sample:
 
     def moved(self, obj: Obj, namespace: str | None) -> Obj:
         """A copy for another namespace. Whatever named the subject's own namespace follows it there."""
-        if namespace is None:
-            return copy.deepcopy(obj) | {"metadata": {k: v for k, v in obj["metadata"].items() if k != "namespace"}}
-        moved: Obj = _renamespaced(obj, self.home, namespace)
-        moved["metadata"]["namespace"] = namespace
-        return moved
+        return in_namespace(_renamespaced(obj, self.home, namespace or self.home), namespace)
 
 
 def _as_new(obj: Obj, path: Path) -> Obj:

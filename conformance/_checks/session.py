@@ -1,5 +1,6 @@
 """The checks of one pytest run: one controller behind one proxy, and a study for each sample."""
 
+import shlex
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -10,7 +11,7 @@ import pytest
 
 from kubeproof.cluster._client import REQUEST_ERRORS
 from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._proxy import Running
+from kubeproof.cluster._proxy import ProxyThread
 from kubeproof.cluster._scope import Scope
 from kubeproof.conformance._checks import wording
 from kubeproof.conformance._checks.bench import Bench
@@ -55,7 +56,10 @@ class Session:
             )
 
         if findings := {path: it.suspicion for path, it in problems.items() if isinstance(it, Finding)}:
-            texts = [wording.describe(it, self._order.replay(name, path)) for path, it in findings.items()]
+            texts = [
+                wording.describe(it, self._order.replay(name, path), self._studies[path].clean.common_children)
+                for path, it in findings.items()
+            ]
             pytest.fail("\n\n".join(texts), pytrace=False)
         if unjudged := reasons(Unjudged):
             if self._run.options.report:
@@ -64,7 +68,14 @@ class Session:
         if all(problems.values()):
             does_not_apply(reasons(NotApplicable))
         if partly := reasons(NotApplicable):
-            self._summary.append(f"note: {name} does not apply to {partly}")
+            self._note(name, item, f"It does not apply to {partly}.")
+        if declared := self._order.settings.as_arguments:
+            item.stash.setdefault(CAVEATS, []).append(f"Judged with {shlex.join(declared)}.")
+
+    def _note(self, name: str, item: pytest.Item, note: str) -> None:
+        item.stash.setdefault(CAVEATS, []).append(note)
+        if not self._run.options.report:  # or the gate tells of it
+            self._summary.append(f"note: {name}: {note}")
 
     def _try(self, name: str, sample: Sample, item: pytest.Item) -> Exception | None:
         try:
@@ -74,9 +85,9 @@ class Session:
             try:
                 CHECKS[name](study)
             finally:
-                self._summary += [f"note: {name}: {note}" for note in dict.fromkeys(study.notes)]
-                item.stash.setdefault(CAVEATS, []).extend(dict.fromkeys(study.notes))
-                study.notes.clear()
+                for note in dict.fromkeys(study.runner.notes):
+                    self._note(name, item, note)
+                study.runner.notes.clear()
         except (Finding, Unjudged, NotApplicable) as problem:
             return problem
         except (Suspicion, ClusterError, pytest.fail.Exception, *REQUEST_ERRORS) as problem:
@@ -103,7 +114,7 @@ class Session:
             kubeconfig = site.install().kubeconfig
             site.stop_controller(gracefully=True)  # an earlier test may have left it running
             folder = Path(stack.enter_context(TemporaryDirectory(dir=access.folder)))
-            proxy = stack.enter_context(closing(Running(kubeconfig, folder)))
+            proxy = stack.enter_context(closing(ProxyThread(kubeconfig, folder)))
             bench = Bench(site, proxy, Scope(access, self._run.admin(access), "check"), self._order.settings)
             stack.callback(self._wind_up, bench)
             yield bench
@@ -115,7 +126,7 @@ class Session:
         # Finalizers come off the dependencies only while the controller runs.
         if studies and any(study.sample.dependencies for study in studies):
             with suppress(Suspicion, Unjudged):
-                studies[0].start()
+                studies[0].runner.start()
         try:
             for study in studies:
                 study.colony.clear()

@@ -31,8 +31,21 @@ class Settings:
         for entry in self.ignore:
             if not re.fullmatch(rf"({_KIND}:)?[a-z*][^\s:]*(\[.*)?", entry):
                 raise ValueError(f"{entry!r} names no field: write path or Kind:path, such as Widget:status.attempts")
+            if not re.sub(f"^{_KIND}:", "", entry).strip("*."):
+                raise ValueError(
+                    f"{entry!r} would ignore every field, and leave nothing to check; name the ones that vary"
+                )
         if self.patience is not None and not 0 < self.patience < float("inf"):
             raise ValueError(f"the patience is a number of seconds above 0, not {self.patience:g}")
+
+    @property
+    def as_arguments(self) -> list[str]:
+        """What was declared, as `kubeproof check` takes it."""
+        return [
+            *(f"--shared={entry}" for entry in self.shared),
+            *(f"--ignore={entry}" for entry in self.ignore),
+            *([f"--patience={self.patience:g}"] if self.patience else []),
+        ]
 
     def is_shared(self, kind: str, name: str) -> bool:
         return any(entry == kind or fnmatchcase(f"{kind}/{name}", entry) for entry in self.shared)

@@ -2,9 +2,11 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 from itertools import groupby
 
 from kubeproof._formats.redaction import redact_text
+from kubeproof.conformance._checks.specimen import Key
 from kubeproof.conformance._checks.verdicts import Suspicion
 
 _MOST_DIFFERENCES = 8
@@ -13,7 +15,7 @@ _LONGEST_MOMENT = 240
 _FILLER = re.compile(r"x{20,}")
 
 
-def describe(suspicion: Suspicion, replay: str) -> str:
+def describe(suspicion: Suspicion, replay: str, common_children: list[Key]) -> str:
     """The first line stands alone in the gate's summary."""
     texts = [difference.text for difference in suspicion.differences]
     if len(texts) > _MOST_DIFFERENCES:
@@ -24,7 +26,7 @@ def describe(suspicion: Suspicion, replay: str) -> str:
             "\n".join([f"{suspicion.circumstance}: {texts[0]}", *(textwrap.indent(it, "  ") for it in texts[1:])])
         ),
         "\n".join(["What led there, in the run that confirmed it:", *moments]) if moments else "",
-        _advice(suspicion),
+        "\n".join(_advice(suspicion, common_children)),
         f"Replay: {replay}",
     ]
     return redact_text("\n\n".join(filter(None, parts)))
@@ -40,13 +42,15 @@ def timeline(suspicion: Suspicion) -> list[tuple[float, str]]:
     return moments
 
 
-def _advice(suspicion: Suspicion) -> str:
-    subjects = [difference.about for difference in suspicion.differences]
-    if any(subject.endswith((" left", " missing")) for subject in subjects):
-        return "Declare a child that is shared on purpose with --shared. For a slow controller, raise --patience."
+def _advice(suspicion: Suspicion, common_children: list[Key]) -> Iterator[str]:
+    subjects = [difference.about.removeprefix("disturbed ") for difference in suspicion.differences]
+    for child in common_children:
+        if any(subject.startswith(f"{child.kind} ") for subject in subjects):
+            yield f"If {child} is shared on purpose, declare that with --shared={child.kind}/{child.name}."
     if any("." in subject for subject in subjects):
-        return "If a field may differ, declare it with --ignore."
-    return ""
+        yield "If a field may differ, declare it with --ignore."
+    if any(subject.endswith((" left", " missing")) for subject in subjects):
+        yield "If the controller only needs longer, raise --patience."
 
 
 def _shortened(text: str) -> str:

@@ -20,15 +20,15 @@ def kube_proxy(
 ) -> Iterator["FaultProxy"]:
     """Restarts the controller behind a proxy that records its requests and injects faults."""
     __tracebackhide__ = True
-    from kubeproof.cluster._proxy import FaultProxy, Running
+    from kubeproof.cluster._proxy import FaultProxy, ProxyThread
     from kubeproof.conformance._plugin.hooks import run_of
 
     _kube_scene.need("fault-proxy")
     with (
         TemporaryDirectory(dir=_kube_scene.site.access().folder) as folder,
-        closing(Running(kube_controller.kubeconfig, Path(folder))) as running,
+        closing(ProxyThread(kube_controller.kubeconfig, Path(folder))) as thread,
     ):
-        proxy = FaultProxy(running, kill=kube_controller.kill, patience=run_of(pytestconfig).patience)
+        proxy = FaultProxy(thread, kill=kube_controller.kill, patience=run_of(pytestconfig).patience)
         kube_controller.stop()
         kube_controller.start(kubeconfig=proxy.kubeconfig)
         yield proxy

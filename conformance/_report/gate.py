@@ -117,7 +117,7 @@ def judge(report: Report, policy: Policy) -> Verdict:
     objections = list(_about_the_run(report, policy))
     for assessment in judged:
         objections += _about(assessment, demanded=policy.demands(assessment.requirement), accepted=accepted)
-    notes = [note for assessment in judged for note in _notes(assessment, report)]
+    notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged)]
     if policy.baseline:
         regressions, changes = baseline.compare(policy.baseline, report, policy)
         objections += [Objection(text, requirement) for requirement, text in regressions]
@@ -207,3 +207,14 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
     for capability in sorted({capability for it in assessment.attempts.values() for capability in it.missing}):
         reason = report.claims.unsupported.get(capability)
         yield f"{name} is unsupported, for lack of {capability}" + (f": {reason}" if reason else "")
+
+
+def _caveats(judged: list[Assessment]) -> Iterator[str]:
+    """What tests that passed say that they left untried, or were told to overlook. Each is said once."""
+    names_by_caveat: dict[str, list[str]] = {}
+    for assessment in judged:
+        passes = [it for it in assessment.attempts.values() if it.outcome is Outcome.PASSED and not it.flaky]
+        for caveat in dict.fromkeys(line for attempt in passes for line in attempt.message.splitlines()):
+            names_by_caveat.setdefault(caveat, []).append(assessment.id)
+    for caveat, names in names_by_caveat.items():
+        yield f"{', '.join(names) if len(names) <= _FEW else plural(len(names), 'requirement')}: {caveat}"

@@ -12,7 +12,8 @@ from kubeproof.conformance._checks.baseline import Baseline, State, changes_betw
 from kubeproof.conformance._checks.colony import token
 from kubeproof.conformance._checks.settings import Settings
 from kubeproof.conformance._checks.specimen import Key
-from kubeproof.conformance._checks.verdicts import Unjudged
+from kubeproof.conformance._checks.study import in_turn
+from kubeproof.conformance._checks.verdicts import Finding, NeverFired, Suspicion, Unjudged
 
 
 def run(edit=lambda toy, page, secret: None, *, pages=1):
@@ -143,3 +144,16 @@ def test_the_same_objects_are_compared_exactly(edit, times, text):
     found = [it.text for it in changes_between(before, after, Settings(), times=times)]
 
     assert [text in it for it in found] == [True] if text else not found
+
+
+def test_a_fault_that_never_fires_hides_no_later_finding():
+    def raising(problem):
+        def step():
+            raise problem
+
+        return step
+
+    with pytest.raises(Finding):
+        in_turn([raising(NeverFired()), raising(Finding(Suspicion([])))])
+    with pytest.raises(NeverFired):
+        in_turn([raising(NeverFired()), lambda: None])

@@ -28,6 +28,8 @@ COMMAND = ["--", sys.executable, "controllers.py", "idles"]
         ([*GOOD, "--implementation=x.toml"], "takes the place of --install"),
         ([*GOOD, "--shared=configmap", *COMMAND], "write Kind or Kind/name"),
         ([*GOOD, "--ignore=", *COMMAND], "names no field"),
+        ([*GOOD, "--ignore=*", *COMMAND], "would ignore every field"),
+        ([*GOOD, "--ignore=Toy:*.*", *COMMAND], "would ignore every field"),
         ([*GOOD, "--patience=0", *COMMAND], "seconds above 0"),
         ([*GOOD, "--service-account=manager", *COMMAND], "namespace/name"),
         ([*GOOD, "--cluster=existing", "--context=any", *COMMAND], "give --disruptive"),

@@ -40,6 +40,7 @@ def test_the_fault_is_caught(check, tmp_path, name):
     assert result.returncode == 1, result.stdout + result.stderr
     assert FINDINGS[name] in result.stdout
     assert f"Replay: kubeproof check --only={name} " in result.stdout
+    assert "--shared" not in result.stdout
     assert "hunter2" not in result.stdout + (tmp_path / "report.json").read_text()
 
 
@@ -87,6 +88,21 @@ def test_a_run_that_never_settles_is_not_judged(check):
     assert "could not be judged: the run never settled" in result.stdout
 
 
+def test_a_fault_that_never_fires_is_not_judged(check):
+    result = check("tires", only="lost-reply")
+
+    assert result.returncode == 2, result.stdout
+    assert "could not be judged: a fault never fired" in result.stdout
+    assert "patch of Toy status (number 2)" in result.stdout
+
+
+def test_a_duplicate_that_every_run_has_is_told_from_a_replica(check):
+    duplicate, replica = (check(name, only="stale-view") for name in ("trusts_events", "replicates"))
+
+    assert (duplicate.returncode, replica.returncode) == (1, 0), duplicate.stdout + replica.stdout
+    assert "it makes duplicates when it acts on an event" in duplicate.stdout
+
+
 def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_path):
     result = check("quiet-at-rest", "correct", only="converges,late-finalizer,watch-expiry")
 
@@ -97,9 +113,12 @@ def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_p
 
 
 def test_a_child_that_is_shared_on_purpose_can_be_declared(check):
+    undeclared = check("shares", only="cleanup")
     result = check("shares", only="same-name,cleanup", options=["--shared=ClusterRole/zoo-for-*"])
 
+    assert "declare that with --shared=ClusterRole/zoo-for-all" in undeclared.stdout
     assert result.returncode == 0, result.stdout
+    assert "same-name, cleanup: Judged with '--shared=ClusterRole/zoo-for-*' --patience=4." in result.stdout
     assert "2 requirements passed" in result.stdout
 
 

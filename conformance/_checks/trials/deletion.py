@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kubeproof._formats.objects import holding_finalizers
 from kubeproof.cluster._proxy import Exchange
 from kubeproof.conformance._checks.colony import Refused
 from kubeproof.conformance._checks.fields import Fields, flatten, replacing
-from kubeproof.conformance._checks.objects import holding_finalizers, is_as_good_as_gone
+from kubeproof.conformance._checks.objects import is_as_good_as_gone
 from kubeproof.conformance._checks.specimen import Specimen
 from kubeproof.conformance._checks.study import Study
 from kubeproof.conformance._checks.verdicts import Difference, NotApplicable, Suspicion, require_none
@@ -16,9 +17,9 @@ _TOO_LATE = "no new finalizers can be added"
 
 
 def cleanup(study: Study) -> None:
-    study.learn()
+    study.clean.learn()
     bench, colony = study.bench, study.colony
-    if not (study.runs[0].specimen.children or _adds_finalizer(study)):
+    if not (study.clean.runs[0].specimen.children or _adds_finalizer(study)):
         raise NotApplicable("the controller creates no child and adds no finalizer")
 
     def delete() -> None:
@@ -30,7 +31,7 @@ def cleanup(study: Study) -> None:
         specimen = study.established()
         bench.kill()
         colony.delete(specimen)
-        study.start()
+        study.runner.start()
         require_none(bench.settle(lambda: colony.leftovers(specimen), patience=bench.patience))
 
     study.confirm("After deletion", delete)
@@ -39,7 +40,7 @@ def cleanup(study: Study) -> None:
 
 
 def recreate(study: Study) -> None:
-    baseline, bench, colony = study.learn(), study.bench, study.colony
+    baseline, bench, colony = study.clean.learn(), study.bench, study.colony
 
     def trial(*, while_down: bool) -> None:
         old = study.established()
@@ -54,11 +55,11 @@ def recreate(study: Study) -> None:
             raise NotApplicable(f"{old} never goes, so its name cannot be used again")
         new = colony.succeed(old)
         if while_down and _as_admitted(study, new) != _as_admitted(study, old):
-            study.notes.append(
+            study.runner.notes.append(
                 "Replacing the object while the controller is down was not judged: its webhook was missed."
             )
             return
-        study.start()
+        study.runner.start()
         patience = bench.patience if while_down else bench.usual_patience
         require_none(bench.settle(lambda: baseline.compare(colony.state(new)), patience=patience))
 
@@ -70,7 +71,7 @@ def recreate(study: Study) -> None:
 
 
 def late_finalizer(study: Study) -> None:
-    study.learn()
+    study.clean.learn()
     bench = study.bench
     if not _adds_finalizer(study):
         raise NotApplicable("the controller adds no finalizer")
@@ -84,7 +85,7 @@ def late_finalizer(study: Study) -> None:
         def persists() -> bool:
             return refusals()[-1].at - refusals()[0].at > bench.usual_patience / 2
 
-        bench.settle(rest=study.long_rest)
+        bench.settle(rest=bench.long_rest)
         if refusals() and bench.wait(persists, bench.patience):
             text = f"The controller keeps trying to add a finalizer to {specimen}: refused {len(refusals())} times."
             raise Suspicion([Difference("late finalizer", text)])
@@ -94,20 +95,20 @@ def late_finalizer(study: Study) -> None:
 
 def _doomed_unseen(study: Study) -> Specimen:
     """A specimen that the controller first sees in deletion, held by someone else's finalizer."""
-    bench, colony, specimen = study.bench, study.colony, study.specimen()
+    bench, colony, specimen = study.bench, study.colony, study.colony.specimen()
     specimen.manifest["metadata"]["finalizers"] = [_OUR_FINALIZER]
     try:
         bench.kill()
         colony.create(specimen)
         colony.delete(specimen)
-        study.start()
+        study.runner.start()
     except Refused as refusal:
         if not refusal.needs_controller:
             raise
         # Its webhooks must answer, so it stays up and is kept in the dark instead.
         colony.clear()
-        study.start()
-        specimen = study.specimen()
+        study.runner.start()
+        specimen = study.colony.specimen()
         specimen.manifest["metadata"]["finalizers"] = [_OUR_FINALIZER]
         with study.unseen():
             colony.create(specimen)
@@ -122,11 +123,11 @@ def _unless_webhooks_forbid(study: Study, deed: str) -> Iterator[None]:
     except Refused as refusal:
         if not refusal.needs_controller:
             raise
-        study.notes.append(f"{deed} while the controller is down was not tried: its webhook rules that out.")
+        study.runner.notes.append(f"{deed} while the controller is down was not tried: its webhook rules that out.")
 
 
 def _adds_finalizer(study: Study) -> bool:
-    run = study.runs[0]
+    run = study.clean.runs[0]
     return bool(holding_finalizers(run.state.objects.get(run.specimen.key, {})))
 
 

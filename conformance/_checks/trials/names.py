@@ -16,8 +16,8 @@ def same_name(study: Study) -> None:
     _require_namespaces(study)
 
     def trial() -> None:
-        first = study.specimen()
-        _coexist(study, first, study.specimen(first.key.name))
+        first = study.colony.specimen()
+        _coexist(study, first, study.colony.specimen(first.key.name))
 
     study.confirm("With namesakes in two namespaces", trial)
 
@@ -28,22 +28,22 @@ def ambiguous_names(study: Study) -> None:
 
     def namespace_first() -> None:
         space, name = f"kp-{token()}", study.colony.new_name()
-        _coexist(study, study.specimen(name, f"{space}-b"), study.specimen(f"b-{name}", space))
+        _coexist(study, study.colony.specimen(name, f"{space}-b"), study.colony.specimen(f"b-{name}", space))
 
     def name_first() -> None:
         space, name = f"kp-{token()}", study.colony.new_name()
-        _coexist(study, study.specimen(f"{name}-b", space), study.specimen(name, f"b-{space}"))
+        _coexist(study, study.colony.specimen(f"{name}-b", space), study.colony.specimen(name, f"b-{space}"))
 
     study.confirm("With two objects whose namespace and name join alike, as a-b/c and a/b-c do", namespace_first)
     study.confirm("With two objects whose name and namespace join alike, as c/a-b and b-c/a do", name_first)
 
 
 def long_names(study: Study) -> None:
-    study.learn()
+    study.clean.learn()
     _require_free_names(study)
-    if not study.runs[0].specimen.children:
+    if not study.clean.runs[0].specimen.children:
         raise NotApplicable("the controller creates no child")
-    with study.running():
+    with study.runner.running():
         longest = _longest_accepted(study)
     for length in sorted({min(longest, MAX_LABEL), longest}, reverse=True):
         _try_length(study, length)
@@ -51,7 +51,7 @@ def long_names(study: Study) -> None:
 
 def _try_length(study: Study, length: int) -> None:
     def alone() -> None:
-        specimen = study.specimen(_name_of(study, length))
+        specimen = study.colony.specimen(_name_of(study, length))
         study.colony.create(specimen)
         _await_children(study, specimen)
         study.remove(specimen, rest=0)
@@ -59,11 +59,11 @@ def _try_length(study: Study, length: int) -> None:
     def pair(length: int) -> None:
         """Two names in one namespace that differ only in their last character."""
         stem = _name_of(study, length - 1)
-        first = study.specimen(f"{stem}a")
+        first = study.colony.specimen(f"{stem}a")
         study.colony.create(first)
         if not _await_children(study, first):
             return
-        before, second = _own_state(study, first), study.specimen(f"{stem}b", first.key.namespace)
+        before, second = _own_state(study, first), study.colony.specimen(f"{stem}b", first.key.namespace)
         study.colony.create(second)
         _await_children(study, second, may_decline=False)
         require_none(_disturbances(study, before, first))
@@ -71,18 +71,20 @@ def _try_length(study: Study, length: int) -> None:
         require_none(_disturbances(study, before, first))
 
     circumstance = f"With two names of {length} characters that differ only in the last"
-    if not study.attempt(lambda: pair(length)):
+    if not study.runner.attempt(lambda: pair(length)):
         return
     study.confirm(f"With a name of {length} characters", alone)
-    if study.attempt(lambda: pair(len(study.colony.new_name()) + 1)):
-        study.notes.append("Long names were not tried in pairs: two objects in one namespace clash under any names.")
+    if study.runner.attempt(lambda: pair(len(study.colony.new_name()) + 1)):
+        study.runner.notes.append(
+            "Long names were not tried in pairs: two objects in one namespace clash under any names."
+        )
     else:
         study.confirm(circumstance, lambda: pair(length))
 
 
 def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = True) -> bool:
     """Long names may be shortened in any way, so children are only counted. False if the name was openly declined."""
-    bench, wanted = study.bench, study.learn().shape
+    bench, wanted = study.bench, study.clean.learn().shape
 
     def lacking() -> list[Difference]:
         found = study.colony.state(specimen).shape
@@ -97,10 +99,12 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
         refused = [write for write in last.values() if write.code in _INVALID]
         return [Difference(f"{it.kind} refused", f"The API server refused: {it.message}") for it in refused]
 
-    differences = bench.settle(lambda: refusals() + lacking(), rest=study.long_rest, patience=bench.usual_patience)
+    differences = bench.settle(lambda: refusals() + lacking(), rest=bench.long_rest, patience=bench.usual_patience)
     is_explained = specimen.key in specimen.status_written and all(write.committed for write in specimen.phase.writes)
     if differences and may_decline and is_explained and not specimen.children:
-        study.notes.append(f"The controller declines a name of {len(specimen.key.name)} characters in its status.")
+        study.runner.notes.append(
+            f"The controller declines a name of {len(specimen.key.name)} characters in its status."
+        )
         return False
     require_none(differences)
     return True
@@ -108,11 +112,11 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
 
 def _coexist(study: Study, first: Specimen, second: Specimen) -> None:
     bench, colony = study.bench, study.colony
-    study.established(first, rest=study.long_rest)
+    study.established(first, rest=bench.long_rest)
     before = _own_state(study, first)
     colony.create(second)
     differences = bench.settle(
-        lambda: study.unlike_creation(second), rest=study.long_rest, patience=bench.usual_patience
+        lambda: study.unlike_creation(second), rest=bench.long_rest, patience=bench.usual_patience
     )
     require_none([*differences, *_disturbances(study, before, first)])
     before = _own_state(study, second)
@@ -151,9 +155,9 @@ def _longest_accepted(study: Study) -> int:
 def _require_namespaces(study: Study) -> None:
     if not study.colony.is_namespaced:
         raise NotApplicable(f"a {study.sample.kind} has no namespace")
-    study.learn()
+    study.clean.learn()
 
 
 def _require_free_names(study: Study) -> None:
-    if not study.name_is_free:
+    if not study.colony.name_is_free:
         raise NotApplicable(f"the sample works only under its own name, {study.sample.name}")

@@ -20,14 +20,14 @@ _MOST_EDITS = 20
 
 
 def converges(study: Study) -> None:
-    first = study.first_run()
+    first = study.clean.first_run()
     if _observed_generation(first.state.objects.get(first.specimen.key, {})) is not None:
         study.confirm("With no fault", lambda: _follow_generations(study))
 
 
 def quiet_at_rest(study: Study) -> None:
     try:
-        if not study.first_run().wrote_at_rest:
+        if not study.clean.first_run().wrote_at_rest:
             return
     except Finding as finding:
         raise Unjudged(f"there is no clean run to watch. {finding.suspicion}") from None
@@ -37,17 +37,17 @@ def quiet_at_rest(study: Study) -> None:
 
 
 def restart(study: Study) -> None:
-    study.learn()
+    study.clean.learn()
     bench, colony = study.bench, study.colony
-    stamps_all_the_time = study.first_run().wrote_at_rest
+    stamps_all_the_time = study.clean.first_run().wrote_at_rest
 
     def trial() -> None:
-        specimen = study.established(rest=study.long_rest)
+        specimen = study.established(rest=bench.long_rest)
         before, done = colony.state(specimen), len(specimen.phase.changes)
         bench.traffic.remember(before.objects.values())
         bench.stop()
-        study.start()
-        bench.settle(rest=study.long_rest)
+        study.runner.start()
+        bench.settle(rest=bench.long_rest)
         require_none(changes_between(before, colony.state(specimen), bench.settings, times=not stamps_all_the_time))
         undone = [change for change in specimen.phase.changes[done:] if Key.at(change) in specimen.keys]
         require_none(Difference("undone", f"It made a change that it then undid: {change}.") for change in undone[:1])
@@ -56,18 +56,18 @@ def restart(study: Study) -> None:
 
 
 def _keep_watch(study: Study) -> None:
-    bench, specimen = study.bench, study.colony.prepare(study.sample.name)
+    bench, specimen = study.bench, study.colony.specimen(study.sample.name)
     study.colony.create(specimen)
     writes = specimen.phase.writes
     bench.wait(lambda: writes, bench.patience)
     with suppress(NeverSettled):
-        bench.settle(rest=study.long_rest)
+        bench.settle(rest=bench.long_rest)
     began, done = time.monotonic(), len(writes)
     bench.tell("all should be at rest")
 
     def writes_again() -> bool:
         after = time.monotonic() + _BETWEEN_BURSTS
-        return bench.wait(lambda: writes and writes[-1].at > after, study.vigil + _BETWEEN_BURSTS)
+        return bench.wait(lambda: writes and writes[-1].at > after, bench.vigil + _BETWEEN_BURSTS)
 
     if not all(writes_again() for _ in range(_BURSTS)):
         return
@@ -80,7 +80,7 @@ def _keep_watch(study: Study) -> None:
 
 def _follow_generations(study: Study) -> None:
     """The spec is edited and put back, so that the generation moves on and the sample is still a valid one."""
-    bench, specimen = study.bench, study.colony.prepare(study.sample.name)
+    bench, specimen = study.bench, study.colony.specimen(study.sample.name)
     study.colony.create(specimen)
 
     def lag() -> list[Difference]:

@@ -8,8 +8,9 @@ from itertools import chain, pairwise
 
 from kubeproof._formats.objects import dig
 from kubeproof.cluster._proxy import Effect, Exchange
+from kubeproof.conformance._checks.bench import GLANCE
 from kubeproof.conformance._checks.specimen import Key, Phase, Write, is_creation
-from kubeproof.conformance._checks.study import GLANCE, Study
+from kubeproof.conformance._checks.study import Study, in_turn, once_fired
 from kubeproof.conformance._checks.verdicts import Difference, NeverFired, Suspicion, Unjudged, require_none
 
 _KILL, _LOST_REPLY, _CONFLICT, _ERROR = "kill", "lost-reply", "409", "500"
@@ -61,9 +62,9 @@ def _names_version(change: Exchange) -> bool:
 
 def _cases(study: Study, fault: str) -> Iterator[tuple[_Case, Exchange]]:
     """One case for each write that every clean run made."""
-    study.learn()
+    study.clean.learn()
     for in_deletion in (False, True):
-        phases, so_far = [run.deletion if in_deletion else run.creation for run in study.runs], Phase()
+        phases, so_far = [run.deletion if in_deletion else run.creation for run in study.clean.runs], Phase()
         for change in phases[0].changes:
             so_far.changes.append(change)
             write = Write.of(change)
@@ -76,7 +77,7 @@ def _time_retries(study: Study) -> None:
     study.progress("timing the controller's retries")
     cases = [case for case, change in _cases(study, _ERROR) if is_creation(change) or _can_batch(study)]
     for batch in [cases] if _can_batch(study) else [[case] for case in cases]:
-        if study.attempt(partial(_require_recovery, study, batch)):
+        if study.runner.attempt(partial(_require_recovery, study, batch)):
             break  # it never retries, which is for api-errors to report
     study.has_timed_retries = True
 
@@ -101,7 +102,7 @@ def _try_all(study: Study, cases: list[_Case]) -> None:
 
 def _doubts_after(study: Study, batch: list[_Case]) -> list[_Doubt]:
     try:
-        with study.running():
+        with study.runner.running():
             run = _Run(study, batch)
             results = run.results()
     except (Suspicion, Unjudged):
@@ -115,32 +116,31 @@ def _doubts_after(study: Study, batch: list[_Case]) -> list[_Doubt]:
     ]
 
 
-def _try_alone(study: Study, case: _Case, first: Suspicion | None) -> None:
-    def trial() -> None:
-        run = _Run(study, [case])
-        differences = run.results()[case]
-        if case not in run.fired:
-            raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
-        require_none(differences)
-
-    study.confirm_once_fired(str(case), trial, first, is_a_repeat=case.nth > 1)
-
-
 def _try_in_turn(study: Study, doubts: list[_Doubt]) -> None:
-    for number, (case, first) in enumerate(doubts, 1):
+    def try_alone(number: int, case: _Case, in_a_crowd: Suspicion | None) -> None:
         study.progress(f"fault {number} of {len(doubts)}")
-        _try_alone(study, case, first)
+        study.confirm(str(case), once_fired(study, partial(_inject, study, case)), in_a_crowd)
+
+    in_turn(partial(try_alone, number, *doubt) for number, doubt in enumerate(doubts, 1))
+
+
+def _inject(study: Study, case: _Case) -> None:
+    run = _Run(study, [case])
+    differences = run.results()[case]
+    if case not in run.fired:
+        raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
+    require_none(differences)
 
 
 def _can_batch(study: Study) -> bool:
     """Whether specimens share no object, and each request shows which of them it is for."""
-    one, other, *_ = study.runs
+    one, other, *_ = study.clean.runs
     return (
-        study.keeps_company
+        study.clean.keeps_company
         and one.specimen.children.keys().isdisjoint(other.specimen.children)
         and all(
             run.specimen.is_named_in(change) if is_creation(change) else Key.at(change) in run.specimen.keys
-            for run in study.runs
+            for run in study.clean.runs
             for change in (*run.creation.changes, *run.deletion.changes)
         )
     )
@@ -151,7 +151,7 @@ class _Run:
 
     def __init__(self, study: Study, cases: list[_Case]) -> None:
         self._study, self._bench = study, study.bench
-        self._specimens = {case: study.specimen() for case in cases}
+        self._specimens = {case: study.colony.specimen() for case in cases}
         self._results: dict[_Case, list[Difference]] = {case: [] for case in cases}
         self.fired: set[_Case] = set()
 
@@ -168,11 +168,11 @@ class _Run:
             for case in due:
                 faults.enter_context(bench.fault(self._effect(case), partial(self._is_due, case)))
             (study.colony.delete if in_deletion else study.colony.create)(*(self._specimens[case] for case in cases))
-            bench.wait_while_at_work(lambda: due <= self.fired, silence=study.long_rest)
+            bench.wait_while_at_work(lambda: due <= self.fired, silence=bench.long_rest)
             if self._judge(list(due - self.fired), in_deletion=in_deletion):
                 bench.wait_while_at_work(lambda: due <= self.fired)
         if any(case.fault == _KILL for case in due):
-            study.start()
+            study.runner.start()
         if any(case.fault == _LOST_REPLY for case in due):
             bench.allow(1.25 * bench.pace.retry + bench.rest)
         judge = partial(self._judge, cases, in_deletion=in_deletion)

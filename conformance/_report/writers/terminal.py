@@ -52,7 +52,8 @@ def _listed(entries: Sequence[str], label: str) -> list[str]:
 def _table(verdict: Verdict) -> Table:
     table = Table("feature", *LEVELS, box=None, padding=(0, 2))
     for feature, row in verdict.matrix.items():
-        table.add_row(Text(one_line(feature)), *(_cell(row.get(level)) for level in LEVELS))
+        if feature in (verdict.policy.features or verdict.matrix):
+            table.add_row(Text(one_line(feature)), *(_cell(row.get(level)) for level in LEVELS))
     return table
 
 

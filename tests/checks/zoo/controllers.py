@@ -204,7 +204,7 @@ def watch_expiry():
 
 def stale_view():
     """Asks its cache whether a child with a generated name exists."""
-    cache = kit.follow("ConfigMap", lambda _: None)
+    cache = kit.follow("ConfigMap", lambda *_: None)
 
     def reconcile(toy):
         time.sleep(0.2)  # enough for the cache, unless it is held back
@@ -229,6 +229,45 @@ def tenants():
 
     time.sleep(1)
     kit.run(reconcile, kind="Park", back_off=1)
+
+
+def trusts_events():
+    """Acts on each event as it stands, so that its finalizer's event gives every Toy a second child."""
+
+    def reconcile(toy):
+        if not is_going(toy) and "status" not in toy:
+            set_finalizer(toy, True)
+            child = create("ConfigMap", owned(toy, generateName="toy-"))
+            set_status(toy, child=child["metadata"]["name"])
+        elif is_going(toy):
+            set_finalizer(toy, False)
+
+    kit.react(reconcile)
+
+
+def replicates():
+    """Correct, and makes two children that differ only in their generated names."""
+
+    def reconcile(toy):
+        children = find("ConfigMap", toy["metadata"]["namespace"], f"of={toy['metadata']['uid']}")
+        for _ in range(2 - len(children)):
+            create("ConfigMap", owned(toy, generateName="toy-"))
+        set_status(toy, replicas=2)
+
+    kit.run(reconcile)
+
+
+def tires():
+    """Reports a step on the way for as long as the clean runs last, and then no more."""
+    seen = set()
+
+    def reconcile(toy):
+        seen.add(toy["metadata"]["uid"])
+        if "status" not in toy and len(seen) <= 5:
+            set_status(toy, phase="Starting")
+        set_status(toy, phase="Ready")
+
+    kit.run(reconcile)
 
 
 def dies():

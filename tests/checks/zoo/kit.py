@@ -138,7 +138,7 @@ def follow(kind, on_change, *, relists=True):
             cache.pop(key, None)
         else:
             cache[key] = obj | {"kind": kind}
-        on_change(key)
+        on_change(key, cache.get(key))
 
     def relist():
         listing = call("GET", url(kind))
@@ -167,13 +167,23 @@ def follow(kind, on_change, *, relists=True):
 def run(reconcile, *, kind="Toy", back_off=0.05, relists=True):
     """Reconcile each object that changes, as the server has it now, and again after a failure."""
     keys = queue.Queue()
-    follow(kind, keys.put, relists=relists)
+    follow(kind, lambda key, _: keys.put(key), relists=relists)
     while key := keys.get():
         try:
             if obj := get(kind, *key):
                 reconcile(obj)
         except FAILURES:
             threading.Timer(back_off, keys.put, [key]).start()
+
+
+def react(reconcile):
+    """Reconcile each Toy as each event has it, however old that is by then."""
+    toys = queue.Queue()
+    follow("Toy", lambda _, toy: toys.put(toy))
+    while True:
+        if toy := toys.get():
+            with suppress(*FAILURES):
+                reconcile(toy)
 
 
 def poll(reconcile, *, every):

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from kubeproof.cluster._client import Api
-from kubeproof.cluster._proxy import FaultProxy, Running
+from kubeproof.cluster._proxy import FaultProxy, ProxyThread
 
 
 @pytest.fixture
@@ -12,9 +12,14 @@ def kills():
 
 
 @pytest.fixture
-def proxy(kube, tmp_path, kills):
-    with closing(Running(kube.kubeconfig, tmp_path)) as running:
-        yield FaultProxy(running, kill=lambda: kills.append(len(running.server.log)), patience=0.2)
+def thread(kube, tmp_path):
+    with closing(ProxyThread(kube.kubeconfig, tmp_path)) as thread:
+        yield thread
+
+
+@pytest.fixture
+def proxy(thread, kills):
+    return FaultProxy(thread, kill=lambda: kills.append(len(thread.server.log)), patience=0.2)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from kubeproof.cluster import ApiError, UnknownKind
 from kubeproof.cluster._client import Api, Query, Unreachable
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
 from kubeproof.cluster._providers.certificates import Authority
-from kubeproof.cluster._proxy import Exchange, FaultNeverFired, Running
+from kubeproof.cluster._proxy import Exchange, FaultNeverFired, ProxyThread
 from kubeproof.cluster._proxy.protobuf import MAGIC, read_metadata
 from kubeproof.matchers import (
     MatcherMisuse,
@@ -190,7 +190,7 @@ def test_it_answers_only_to_its_token(proxy, headers):
 
 def test_it_keeps_the_identity_of_a_token(kube, tmp_path, config_map):
     reader = kube.acting_as(rules=[{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
-    with closing(Running(reader.kubeconfig, tmp_path)) as running, closing(Api(running.kubeconfig)) as client:
+    with closing(ProxyThread(reader.kubeconfig, tmp_path)) as thread, closing(Api(thread.kubeconfig)) as client:
         assert client.list(Query(client.resource("ConfigMap"), kube.namespace)).version
         expect(lambda: client.create(config_map("a"))).to(be_forbidden_error(message="system:serviceaccount:"))
 
@@ -217,7 +217,7 @@ def test_it_presents_a_client_certificate(tmp_path):
             cluster={"server": server, "certificate-authority-data": authority.bundle},
             user={"client-certificate": str(certificate), "client-key": str(key)},
         )
-        with closing(Running(kubeconfig, tmp_path)) as running, closing(Api(running.kubeconfig)) as client:
+        with closing(ProxyThread(kubeconfig, tmp_path)) as thread, closing(Api(thread.kubeconfig)) as client:
             assert client.transport.send("GET", "/version") == (200, b"{}")
 
     assert peers == [(((("commonName", "alice"),),), False)]
@@ -242,6 +242,12 @@ def test_a_go_client_that_sends_protobuf_is_recorded_and_faulted(kube, proxy, ku
 )
 def test_broken_protobuf_names_nothing(body):
     assert read_metadata(MAGIC + body) == {}
+
+
+@pytest.mark.parametrize(("options", "is_write"), [(b"\x08\x00", True), (b"\x08\x00\x2a\x03All", False)])
+def test_a_dry_run_of_a_deletion_is_no_write_in_protobuf_either(options, is_write):
+    payload = MAGIC + b"\x12" + bytes([len(options)]) + options
+    assert Exchange("DELETE", "/api/v1/namespaces/a/pods/b", {}, payload).is_write is is_write
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,15 @@
 import json
 import queue
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 
 import pytest
 
 from kubeproof.cluster._client import Query, Unreachable
 from kubeproof.cluster._proxy import FaultNeverFired
+from kubeproof.matchers import be_false, consistently, eventually, have_len
 
 SOON = 30
 
@@ -108,3 +111,36 @@ def test_a_fault_for_a_kind_that_is_not_watched_is_an_error(proxy, watch, versio
         proxy.hold_events("Secret"),
     ):
         pass
+
+
+def test_of_held_changes_only_each_objects_latest_may_be_delivered(kube, thread, watch, version, config_map):
+    events = watch(version())
+    [relay] = thread.server.watches.relays
+
+    with thread.holding("ConfigMap", then="deliver-latest"):
+        a, b = kube.create(config_map("a")), kube.create(config_map("b"))
+        for number, each in enumerate((a, b, a)):
+            each.patch({"data": {"n": str(number)}})
+        eventually(lambda: relay._events).should(have_len(5))
+
+    wanted = [("ADDED", "a"), ("ADDED", "b"), ("MODIFIED", "b"), ("MODIFIED", "a")]
+    assert [events.get(timeout=SOON) for _ in wanted] == wanted
+
+
+def test_a_reply_may_wait_for_its_own_event(thread, client, watch, version, config_map, monkeypatch):
+    monkeypatch.setattr("kubeproof.cluster._proxy.watches._EVENT_DEADLINE", SOON)
+    thread.server.events_come_first = True
+    watch(version())
+    [relay] = thread.server.watches.relays
+    relay._watches = SimpleNamespace(holds_back=lambda _: is_late)  # a watch that is behind, as the server's can be
+    is_late = True
+
+    with ThreadPoolExecutor() as pool:
+        creation = pool.submit(client.create, config_map("a"))
+        try:
+            consistently(creation.done, duration=0.3).should(be_false())
+        finally:
+            is_late = False
+            thread.call(relay.wakeup.set)
+
+    assert relay.version == creation.result()["metadata"]["resourceVersion"]

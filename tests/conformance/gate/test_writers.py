@@ -111,3 +111,18 @@ def test_a_write_that_fails_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="no space"):
         folder.write(tmp_path, {"report.json": "new"})
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.json": "old"}
+
+
+def test_the_terminal_shows_only_the_features_that_are_judged(capsys):
+    print_verdict(judge(report(b1="not_run"), Policy(features=("A",))), folder=None)
+    shown = capsys.readouterr().out
+    assert "success 1/1" in shown
+    assert "partial" not in shown
+
+
+def test_the_verdict_repeats_each_caveat_of_a_pass_once():
+    told = Attempt(outcome=Outcome.PASSED, message="Judged with --patience=1.")
+    both = Attempt(outcome=Outcome.PASSED, message="Judged with --patience=1.\nOne half was not tried.")
+    rerun = Attempt(outcome=Outcome.PASSED, message="its first failure", flaky=True)
+    notes = judge(report(rest=told, a1=both, a2b=rerun), Policy()).notes
+    assert notes[1:] == ["4 requirements: Judged with --patience=1.", "A-1: One half was not tried."]
