@@ -70,7 +70,7 @@ class Bench:
     @property
     def long_rest(self) -> float:
         """A silence this long means that it is not between two steps of one job, either."""
-        return self.rest + _MARGIN * self.pace.pause
+        return _LEAST_REST * self.settings.time_scale + _MARGIN * max(self.pace.reaction, self.pace.pause)
 
     @property
     def vigil(self) -> float:
