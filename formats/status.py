@@ -112,10 +112,6 @@ def statuses_of(error: BaseException) -> list[Status]:
     return [Status(404, "NotFound", str(link)) for link in seen if _is_kr8s_not_found(link)][:1]
 
 
-def status_of(error: BaseException) -> Status | None:
-    return next(iter(statuses_of(error)), None)
-
-
 def _batch(error: BaseException) -> list[BaseException]:
     return list(error.exceptions if isinstance(error, BaseExceptionGroup) else getattr(error, "api_exceptions", ()))
 

@@ -1,7 +1,7 @@
 import pytest
 from kubernetes.client import ApiException
 
-from kubeproof._formats.status import REASONS, Status, failure_in, read_status, status_of
+from kubeproof._formats.status import REASONS, Status, failure_in, read_status, statuses_of
 
 
 @pytest.mark.parametrize(
@@ -52,9 +52,9 @@ def test_an_explicit_cause_is_followed_but_not_a_context_nor_an_unknown_kind():
     wrapped, unrelated, unknown, looped = RuntimeError(), RuntimeError(), UnknownKind(), RuntimeError()
     wrapped.__cause__ = unrelated.__context__ = unknown.__cause__ = ApiException(status=404)
     looped.__cause__ = looped
-    assert [status_of(error) for error in (wrapped, unrelated, unknown, looped)] == [Status(404), None, None, None]
+    assert list(map(statuses_of, (wrapped, unrelated, unknown, looped))) == [[Status(404)], [], [], []]
 
 
 def test_the_official_watch_keeps_the_reason_in_its_text():
     error = ApiException(status=410, reason="Expired: too old resource version: 2 (205)")
-    assert status_of(error) == Status(410, "Expired", "too old resource version: 2 (205)")
+    assert statuses_of(error) == [Status(410, "Expired", "too old resource version: 2 (205)")]
