@@ -13,6 +13,7 @@ from kubeproof.matchers import (
     be_bad_request_error,
     be_forbidden_error,
     be_not_found_error,
+    consistently,
     eventually,
     expect,
     have_field,
@@ -80,6 +81,8 @@ def test_a_name_cannot_address_anything_else(kube, name):
 def test_text_in_names_and_labels_is_never_syntax(kube):
     kube.create(config_map(labels={"tier": "web"}))
     eventually(kube.ref("ConfigMap", "x,metadata.name=settings?a=b")).should(be_not_found_error())
+    role = kube.create({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": "a,b=c\\"}})
+    consistently(role, duration=0.01).should(have_field("kind", "Role"))
     with pytest.raises(ValueError, match="is no label"):
         kube.all("ConfigMap", labels={"tier": "web,other!=x"})
 
