@@ -55,12 +55,12 @@ def test_none_goes_in_its_first_round(kube, go_round):
     expect(namespace).to(be_being_deleted())
 
 
-def test_it_gets_the_namespaces_whose_names_no_other_test_can_have(kube, _kube_scene, monkeypatch):
+def test_it_gets_the_namespaces_whose_names_no_other_test_can_have(kube, request, monkeypatch):
     given = []
     monkeypatch.setattr(Janitor, "add", lambda _, name: given.append(name))
     second = kube.new_namespace()
     kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"fixed-{kube.namespace}"}})
 
-    _kube_scene.clean_up()
+    request.getfixturevalue("_kube_scene").clean_up()
 
     assert given == [kube.namespace, second.namespace]
