@@ -35,13 +35,19 @@ def parse_settings(arguments: Sequence[str] | None = None) -> Settings:
     add = parser.add_argument
     add("--features", type=_features, default=FEATURES, metavar="A,B", help=f"default: {','.join(FEATURES)}")
     add("--selector", type=_selector, default="", metavar="KEY=VALUE", help="act only on what has this label")
-    add("--activation-timeout", type=_seconds, default=180.0, metavar="SECONDS", help="for a Slice (default: 180)")
+    add(
+        "--activation-timeout",
+        type=_seconds,
+        default=180.0,
+        metavar="SECONDS",
+        help="replace a Slice that is not ready after this long (default: 180)",
+    )
     add("--host", default=_LOOPBACK, help="where health and metrics listen (default: %(default)s)")
-    add("--health-port", type=_port, metavar="PORT", help="serve /healthz and /readyz")
-    add("--metrics-port", type=_port, metavar="PORT", help="serve /metrics")
+    add("--health-port", type=_port, metavar="PORT", help="serve /healthz and /readyz (default: off)")
+    add("--metrics-port", type=_port, metavar="PORT", help="serve /metrics (default: off)")
     add("--cert-dir", type=_cert_dir, metavar="DIR", help="serve the webhooks, with the tls.crt and tls.key here")
-    add("--webhook-host", default=_LOOPBACK, metavar="HOST", help="default: %(default)s")
-    add("--webhook-port", type=_port, default=9443, metavar="PORT", help="default: %(default)s")
+    add("--webhook-host", default=_LOOPBACK, metavar="HOST", help="where the webhooks listen (default: %(default)s)")
+    add("--webhook-port", type=_port, default=9443, metavar="PORT", help="their port (default: %(default)s)")
     settings = Settings(**vars(parser.parse_args(arguments)))
     if not (settings.host and settings.webhook_host):
         parser.error("a host cannot be empty; 0.0.0.0 listens everywhere")

@@ -23,24 +23,26 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "check",
         help="find the classic bugs in any controller",
         description="Learn what a controller does with a sample, then try it with awkward names, crashes and faults.",
-        usage="kubeproof check --install PATH --sample FILE [options] -- COMMAND...",
+        usage="kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
+        "       kubeproof check --implementation FILE --sample FILE [options]",
+        epilog="Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
     )
     add = parser.add_argument
     add("command", nargs="*", metavar="COMMAND", help="starts the controller, which finds its cluster in KUBECONFIG")
     add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
     add("--sample", action="append", required=True, metavar="FILE", help="an object and its dependencies; repeatable")
-    add("--only", action="append", default=[], metavar="NAME", help="run just this check; repeatable")
+    add("--only", action="append", default=[], metavar="NAME", help="run just this check, e.g. cleanup; repeatable")
     add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
     add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
     add("--service-account", metavar="NAMESPACE/NAME", help="run the controller with only this account's RBAC")
     add("--implementation", "--kube-implementation", metavar="FILE", help="in place of --install and the command")
     add("--report", "--kube-report", type=Path, default=Path("report"), metavar="DIR", help="default: report")
-    add("--timeout-scale", "--kube-timeout-scale", metavar="FACTOR", help="stretch every wait, for a slow machine")
+    add("--timeout-scale", "--kube-timeout-scale", metavar="FACTOR", help="stretch every wait (default: 1)")
     add("--cluster", "--kube-cluster", metavar="KIND", help="embedded (the default), kind or existing")
     add("--context", "--kube-context", metavar="NAME", help="the kubeconfig context of an existing cluster")
     add("--disruptive", "--kube-disruptive", action="store_true", help="consent to faults on an existing cluster")
-    add("--kube-version", dest="version", metavar="X.Y", help="the Kubernetes release")
+    add("--kube-version", dest="version", metavar="X.Y[.Z]", help="the Kubernetes release (default: 1.34.3)")
     add("--keep", "--kube-keep", action="store_true", help="reuse the kept embedded cluster, or leave one up")
     parser.set_defaults(handler=_check)
 

@@ -19,7 +19,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         description="Start the kept cluster, unless it is running as asked, and print the path of its kubeconfig. "
         "`pytest --kube-keep` uses it.",
     )
-    up.add_argument("--kube-version", metavar="X.Y[.Z]", help="the Kubernetes release")
+    up.add_argument("--kube-version", metavar="X.Y[.Z]", help="the Kubernetes release (default: 1.34.3)")
     up.add_argument(
         "--kube-apiserver-flag",
         action="append",
@@ -38,6 +38,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "sweep",
         help="remove what killed runs left on an existing cluster",
         description="List the runs that have objects on a cluster. With --run or --all, delete those objects.",
+        epilog="Exit status: 0 done, 1 something could not be deleted, 2 bad input or no answer from the cluster.",
     )
     sweep.add_argument("--kube-context", "--context", required=True, metavar="NAME", help="the cluster's context")
     which = sweep.add_mutually_exclusive_group()

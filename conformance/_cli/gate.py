@@ -19,6 +19,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         help="merge reports and judge them",
         description="Merge the reports of a run's shards and judge them. By default the core of every claimed feature "
         "must pass, and the rest may have no unexplained failure or gap.",
+        epilog="Exit status: 0 it holds, 1 it does not, 2 bad input or it could not be judged.",
     )
     parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report.json, or its folder")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write the merged report, in every format, here")

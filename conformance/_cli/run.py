@@ -13,7 +13,7 @@ from kubeproof.conformance._report.shard import Shard
 
 # pytest's options that are worth having without `--`; each is passed on under its own name.
 _PASSED_ON = (
-    (("--implementation", "--kube-implementation"), "FILE", "the controller under test (default: the reference one)"),
+    (("--implementation", "--kube-implementation"), "FILE", "the controller's TOML file (default: the reference one)"),
     (("--cluster", "--kube-cluster"), "KIND", "embedded (the default), kind or existing"),
     (("--context", "--kube-context"), "NAME", "the kubeconfig context of an existing cluster"),
     (("-n", "--numprocesses"), "N", "run the tests in N processes"),
@@ -24,7 +24,8 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser = subparsers.add_parser(
         "run",
         help="run a suite, write its report and judge it",
-        description="Run a suite, write its report and judge it.",
+        description="Run a suite, write its report and judge it. Without --suite, your pytest settings are not read.",
+        epilog="Exit status: 0 it holds, 1 it does not, 2 bad input or it could not be judged.",
         usage="kubeproof run [options] [-- PYTEST_OPTION...]",
     )
     parser.add_argument("--suite", type=Path, metavar="DIR", help="a suite of your own (default: kubeproof's)")
@@ -44,7 +45,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         metavar="I/N",
         help="run and judge only this share of the tests; `kubeproof gate` on all N reports gives the verdict",
     )
-    parser.add_argument("pytest_options", nargs="*", metavar="PYTEST_OPTION", help="passed on to pytest")
+    parser.add_argument("pytest_options", nargs="*", metavar="PYTEST_OPTION", help="passed on, such as --kube-keep")
     add_policy_options(parser)
     parser.set_defaults(handler=_run)
 

@@ -11,8 +11,8 @@ _CLUSTERS = ("embedded", "kind", "existing")
 # Name: its type, the name of its value, and its help.
 _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "cluster": ("string", "embedded|kind|existing", "Where tests run. Default: embedded."),
-    "context": ("string", "NAME", "The kubeconfig context of the existing cluster."),
-    "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded or kind cluster."),
+    "context": ("string", "NAME", "The kubeconfig context of the existing cluster, which requires it."),
+    "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded (default: 1.34.3) or kind cluster."),
     "apiserver_flag": ("linelist", "FLAG", "A further API server flag: --kube-apiserver-flag=--v=4. Repeatable."),
     "keep": ("bool", "", "Reuse the kept embedded cluster, or start one and leave it up."),
     "disruptive": ("bool", "", "On an existing cluster, also run tests that change cluster-wide behaviour."),
@@ -21,7 +21,7 @@ _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "load_image": ("linelist", "IMAGE", "A local Docker image to load into the kind cluster. Repeatable."),
     "pod_image": ("string", "IMAGE", "What the kube_pod_image fixture gives. Default: busybox:1.37."),
     "timeout_scale": ("string", "FACTOR", "Stretch every timeout, for a slow machine. Default: 1."),
-    "implementation": ("string", "FILE", "The controller under test. Default: the reference controller."),
+    "implementation": ("string", "FILE", "The TOML file of the controller under test. Default: the reference one."),
     "report": ("string", "DIR", "Write the conformance report into this folder."),
     "artifacts": ("string", "DIR", "On failure, save the test's objects and the cluster's logs in this folder."),
 }
@@ -64,7 +64,7 @@ _PARSED = pytest.StashKey[Options]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    group = parser.getgroup("kubeproof", "kubeproof (each option has an ini key, such as kube_cluster)")
+    group = parser.getgroup("kubeproof", "kubeproof (all but --kube-shard have an ini key, such as kube_cluster)")
     for name, (kind, metavar, text) in _OPTIONS.items():
         how: dict[str, Any] = {"action": "store_true"} if kind == "bool" else {"metavar": metavar}
         group.addoption(
