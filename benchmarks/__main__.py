@@ -9,7 +9,6 @@ if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES
     if unknown := set(chosen) - set(NAMES):
         sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from: {', '.join(NAMES)}")
-    del sys.argv[1:]
     for name in chosen:
         print(f"\n== {name}", flush=True)
         import_module(f"benchmarks.{name}").main()

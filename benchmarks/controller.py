@@ -3,19 +3,19 @@
 Each run has a fresh embedded cluster, and is timed from the first JobSet's creation to the last one's start.
 """
 
-import argparse
-import statistics
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import psutil
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
+from benchmarks.measuring import compare, interleaved
 from kubeproof._formats.objects import Obj, in_namespace, is_true
 from kubeproof.cluster._client import Api, Follower, Query
 from kubeproof.cluster._kubelet import ready_node
@@ -27,6 +27,8 @@ from kubeproof.suites import _slices as tpu
 from kubeproof.suites._jobs import queued
 from kubeproof.suites._objects import manifest, now, uid_of
 
+SIZES = (2000, 200)
+ROUNDS = 3
 WORKLOADS_PER_NAMESPACE = 20
 REST = 3.0
 DEADLINE = 1800.0
@@ -35,7 +37,6 @@ MAX_MEGABYTES = 300
 
 class Result(NamedTuple):
     seconds: float
-    cpu_seconds: float
     megabytes: float
     writes_at_rest: float
 
@@ -56,7 +57,7 @@ def measure(count: int) -> Result:
         stack.enter_context(following(api, "Slice", lambda slice_: activate(api, slice_)))
         stack.enter_context(following(api, "JobSet", lambda job: job["spec"]["suspend"] or started.add(uid_of(job))))
 
-        began, cpu_before, peak = time.monotonic(), sum(controller.cpu_times()[:2]), 0
+        began, peak = time.monotonic(), 0
         jobs = [in_namespace(queued(tpu.tpu_job(f"train-{n}")), namespaces[n % len(namespaces)]) for n in range(count)]
         threading.Thread(target=create, args=(api, jobs), daemon=True).start()
         while len(started) < count:
@@ -64,12 +65,12 @@ def measure(count: int) -> Result:
                 raise SystemExit(f"Only {len(started)} of {count} jobs started. {trouble}")
             peak = max(peak, controller.memory_info().rss)
             time.sleep(0.02)
-        seconds, cpu_seconds = time.monotonic() - began, sum(controller.cpu_times()[:2]) - cpu_before
+        seconds = time.monotonic() - began
 
         check_outcome(api, count)
         written = writes_of(controller)
         time.sleep(REST)
-        return Result(seconds, cpu_seconds, peak / 1e6, writes_of(controller) - written)
+        return Result(seconds, peak / 1e6, writes_of(controller) - written)
 
 
 def furnishings(count: int, namespaces: list[str]) -> Iterator[Obj]:
@@ -127,31 +128,10 @@ def writes_of(controller: psutil.Process) -> float:
     return sum(sample.value for sample in writes.samples)
 
 
-def main(arguments: list[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--workloads", type=int, default=2000, help="measured beside a tenth of it (default: 2000)")
-    parser.add_argument("--runs", type=int, default=3)
-    options = parser.parse_args(arguments)
-    results: dict[int, list[Result]] = {options.workloads // 10: [], options.workloads: []}
-    for _ in range(options.runs):
-        for count, runs in results.items():
-            runs.append(measure(count))
-
-    print(f"{'Workloads':>9} {'seconds (range)':>22} {'controller CPU s':>17} {'peak MB':>8} {'writes at rest':>15}")
-    for count, runs in results.items():
-        seconds, cpu_seconds, megabytes, writes = zip(*runs, strict=True)
-        spread = f"{statistics.median(seconds):.1f} ({min(seconds):.1f}-{max(seconds):.1f})"
-        cpu = statistics.median(cpu_seconds)
-        print(f"{count:>9} {spread:>22} {cpu:>17.1f} {max(megabytes):>8.0f} {sum(writes):>15.0f}")
-    few, many = (statistics.median(run.seconds for run in runs) for runs in results.values())
-    lean = all(run.megabytes < MAX_MEGABYTES and not run.writes_at_rest for run in results[options.workloads])
-    met = lean and many <= 12 * few
-    print(
-        f"{many / few:.1f} times the time. Target (at most 12, under {MAX_MEGABYTES} MB, no writes at rest):", end=" "
-    )
-    print("met" if met else "MISSED")
-    return 0 if met else 1
-
-
-if __name__ == "__main__":
-    raise SystemExit(main())
+def main() -> None:
+    many, few = interleaved(ROUNDS, *(partial(measure, count) for count in SIZES))
+    seconds = [[run.seconds for run in runs] for runs in (many, few)]
+    compare("2,000 Workloads admitted with Slices, against 200", *seconds, unit="s", at_most=12)
+    peak, writes = max(run.megabytes for run in many), sum(run.writes_at_rest for run in many)
+    verdict = "met" if peak < MAX_MEGABYTES and not writes else "MISSED"
+    print(f"At most {peak:.0f} MB, and {writes:.0f} writes at rest  under {MAX_MEGABYTES} MB, and none: {verdict}")

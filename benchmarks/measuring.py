@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import TypeVar
 
 from kubeproof.cluster import Kube
 from kubeproof.cluster._providers.provide import provide
@@ -16,10 +17,11 @@ from kubeproof.cluster._providers.request import Setup
 from kubeproof.cluster._scope import Scope
 
 ROOT = Path(__file__).parent.parent
+_Figure = TypeVar("_Figure")
 _SCALES = {"s": 1, "ms": 1e3, "MB": 1e-6, "": 1}
 
 
-def interleaved(rounds: int, *candidates: Callable[[], float]) -> list[list[float]]:
+def interleaved(rounds: int, *candidates: Callable[[], _Figure]) -> list[list[_Figure]]:
     """Take each figure once a round, so that a slow spell of the machine falls on all alike."""
     samples = [[candidate() for candidate in candidates] for _ in range(rounds)]
     return [list(column) for column in zip(*samples, strict=True)]

@@ -48,6 +48,9 @@ class Handle:
     def __repr__(self) -> str:
         return f"<{self}>"
 
+    def __getitem__(self, key: object) -> NoReturn:
+        raise TypeError(f"A handle holds no fields. Read {self} first: handle.get()[{key!r}].")
+
     def get(self) -> Obj:
         return remember_secrets(self._api.get(*self._address))
 

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hamcrest.core.matcher import Matcher as HamcrestMatcher
 
@@ -37,6 +37,13 @@ class Assertion:
         raise MatcherMisuse(
             f"{self._where} is neither true nor false. Drop the `assert` and finish it with {self._ending}."
         )
+
+    if not TYPE_CHECKING:  # or a type checker would let any name through
+
+        def __getattr__(self, name: str) -> NoReturn:
+            if name.startswith("_"):
+                raise AttributeError(name)
+            raise AttributeError(f"{self._where} has no .{name}. Finish it with {self._ending}.")
 
     def __del__(self) -> None:
         if self._complaint and self._register is None:

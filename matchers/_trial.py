@@ -109,7 +109,8 @@ class Trial:
 
     def fail(self, ending: str, verdict: Verdict) -> NoReturn:
         span = f" for the whole {self.plan.hold:g}s" if self.is_holding else ""
-        raise self._failure(lambda: f"{self._name} {denial(str(self._matcher))}{span}{ending}.", verdict) from None
+        ending = span + ending + "." * (not ending.endswith(":"))
+        raise self._failure(lambda: f"{self._name} {denial(str(self._matcher))}{ending}", verdict) from None
 
     def _failure(self, headline: Callable[[], str], verdict: Verdict) -> AssertionError:
         self.timeline.stop()

@@ -11,8 +11,7 @@ from pathlib import Path
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._providers.folders import cache_folder, locked
 from kubeproof.cluster._providers.process import Guard
-
-DEFAULT_VERSION = "1.34.3"
+from kubeproof.cluster._providers.request import DEFAULT_VERSION
 
 _ETCD_VERSIONS = ("3.4.16", "3")
 _KIND_VERSIONS = ("0.31.0", "0")
@@ -112,7 +111,7 @@ def _fetch(package: str, versions: tuple[str, ...], programs: tuple[str, ...]) -
 
 
 def _download(package: str, versions: tuple[str, ...], scratch: Path) -> None:
-    print(f"kubeproof: fetching {package} {versions[0]} into {scratch.parent} (only this once)", file=sys.stderr)
+    print(f"\nkubeproof: fetching {package} {versions[0]} into {scratch.parent} (only this once)", file=sys.stderr)
     guard = Guard(["kill", "-KILL", "0"])
     try:
         command = [sys.executable, "-P", "-m", f"{__package__}.download", str(scratch), package, *versions]

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from kubeproof.cluster._access import Provider
 
+DEFAULT_VERSION = "1.34.3"
+
 
 @dataclass(frozen=True)
 class Setup:

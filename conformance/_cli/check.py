@@ -9,7 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from kubeproof._formats.names import did_you_mean
+from kubeproof.cluster._providers.request import DEFAULT_VERSION
 from kubeproof.conformance._cli.errors import CommandError, refusing
+from kubeproof.conformance._requirements import load_suite
 
 _SUITE = Path(__file__).parents[1] / "checks"
 # An implementation file's command runs in that file's folder, and this one has to run in the user's.
@@ -25,13 +27,14 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         description="Learn what a controller does with a sample, then try it with awkward names, crashes and faults.",
         usage="kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
         "       kubeproof check --implementation FILE --sample FILE [options]",
-        epilog="Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
+        epilog=f"The checks: {', '.join(load_suite(_SUITE).requirements)}. "
+        "Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
     )
     add = parser.add_argument
     add("command", nargs="*", metavar="COMMAND", help="starts the controller, which finds its cluster in KUBECONFIG")
     add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
     add("--sample", action="append", required=True, metavar="FILE", help="an object and its dependencies; repeatable")
-    add("--only", action="append", default=[], metavar="NAME", help="run just this check, e.g. cleanup; repeatable")
+    add("--only", action="append", default=[], metavar="NAME", help="run just this check; repeatable")
     add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
     add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
@@ -42,7 +45,9 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--cluster", "--kube-cluster", metavar="KIND", help="embedded (the default), kind or existing")
     add("--context", "--kube-context", metavar="NAME", help="the kubeconfig context of an existing cluster")
     add("--disruptive", "--kube-disruptive", action="store_true", help="consent to faults on an existing cluster")
-    add("--kube-version", dest="version", metavar="X.Y[.Z]", help="the Kubernetes release (default: 1.34.3)")
+    add(
+        "--kube-version", dest="version", metavar="X.Y[.Z]", help=f"the Kubernetes release (default: {DEFAULT_VERSION})"
+    )
     add("--keep", "--kube-keep", action="store_true", help="reuse the kept embedded cluster, or leave one up")
     parser.set_defaults(handler=_check)
 
@@ -51,10 +56,11 @@ def _check(arguments: argparse.Namespace) -> int:
     from kubeproof.conformance._checks.presenter import Presenter
     from kubeproof.conformance._report.model import ReportError
     from kubeproof.conformance._report.policy import Policy
-    from kubeproof.conformance._report.runner import run_suite
+    from kubeproof.conformance._report.runner import clear_report, run_suite
 
     only = tuple(dict.fromkeys(name for names in arguments.only for name in names.split(",")))
     with TemporaryDirectory(prefix="kubeproof-check-") as scratch, refusing(ReportError):
+        clear_report(arguments.report)
         implementation = Path(arguments.implementation or Path(scratch, "implementation.toml"))
         _check_input(arguments, only, implementation)
         return run_suite(
@@ -74,11 +80,9 @@ def _check_input(arguments: argparse.Namespace, only: tuple[str, ...], implement
     from kubeproof.conformance._checks.settings import Settings
     from kubeproof.conformance._checks.trials import CHECKS
     from kubeproof.conformance._implementation import load_implementation
-    from kubeproof.conformance._report.folder import clear
     from kubeproof.conformance._stage.installation import read_manifests
 
     with refusing(ValueError, ClusterError, OSError):
-        clear(arguments.report)  # an earlier run's verdict must not pass for this one's
         for name in set(only) - CHECKS.keys():
             raise CommandError(f"there is no check {name!r}.{did_you_mean(name, CHECKS)} They are: {', '.join(CHECKS)}")
         if arguments.cluster == "existing" and not arguments.disruptive:

@@ -7,7 +7,7 @@ import sys
 from collections import Counter
 
 from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._providers.request import Setup, check_flag, check_version
+from kubeproof.cluster._providers.request import DEFAULT_VERSION, Setup, check_flag, check_version
 from kubeproof.conformance._cli.errors import CommandError, refusing
 from kubeproof.conformance._report.text import printable
 
@@ -19,7 +19,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         description="Start the kept cluster, unless it is running as asked, and print the path of its kubeconfig. "
         "`pytest --kube-keep` uses it.",
     )
-    up.add_argument("--kube-version", metavar="X.Y[.Z]", help="the Kubernetes release (default: 1.34.3)")
+    up.add_argument("--kube-version", metavar="X.Y[.Z]", help=f"the Kubernetes release (default: {DEFAULT_VERSION})")
     up.add_argument(
         "--kube-apiserver-flag",
         action="append",

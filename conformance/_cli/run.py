@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,16 @@ _PASSED_ON = (
     (("--context", "--kube-context"), "NAME", "the kubeconfig context of an existing cluster"),
     (("-n", "--numprocesses"), "N", "run the tests in N processes"),
 )
+_PYTEST_SETTINGS = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+)
+_NAMES_A_CONTROLLER = re.compile(rb"^\s*(kube_implementation|addopts.*--kube-implementation)\b", re.MULTILINE)
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -52,18 +64,34 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def _run(arguments: argparse.Namespace) -> int:
     from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.runner import bundled_suite, run_suite
+    from kubeproof.conformance._report.runner import bundled_suite, clear_report, run_suite
 
+    given = vars(arguments)
+    passed_on = [f"{names[-1]}={given[names[-1]]}" for names, _, _ in _PASSED_ON if given[names[-1]] is not None]
+    pytest_options = [*passed_on, *arguments.pytest_options]
     for baseline in arguments.baseline:
         if baseline.resolve() in (arguments.report.resolve(), arguments.report.resolve() / JSON):
             raise CommandError(f"this run's report would replace its baseline, {baseline}; keep a copy elsewhere")
-    given = vars(arguments)
-    passed_on = [f"{names[-1]}={given[names[-1]]}" for names, _, _ in _PASSED_ON if given[names[-1]] is not None]
     with refusing(ReportError):
+        clear_report(arguments.report)
+        if arguments.suite is None:
+            _refuse_the_wrong_controller(pytest_options)
         return run_suite(
             arguments.suite or bundled_suite(),
             bundled=arguments.suite is None,
             report=arguments.report,
             policy=replace(policy_of(arguments), shard=arguments.shard),
-            pytest_options=[*passed_on, *arguments.pytest_options],
+            pytest_options=pytest_options,
         )
+
+
+def _refuse_the_wrong_controller(pytest_options: list[str]) -> None:
+    """A pass of the reference controller must not be taken for one of the project's own."""
+    if "kube-implementation" in " ".join([*pytest_options, os.environ.get("PYTEST_ADDOPTS", "")]).replace("_", "-"):
+        return
+    for name in _PYTEST_SETTINGS:
+        if Path(name).is_file() and _NAMES_A_CONTROLLER.search(Path(name).read_bytes()):
+            raise CommandError(
+                f"{name} names a controller, but kubeproof's suites do not read your pytest settings and would judge "
+                "the reference controller. Give --implementation FILE, or --suite DIR"
+            )

@@ -12,7 +12,7 @@ _CLUSTERS = ("embedded", "kind", "existing")
 _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "cluster": ("string", "embedded|kind|existing", "Where tests run. Default: embedded."),
     "context": ("string", "NAME", "The kubeconfig context of the existing cluster, which requires it."),
-    "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded (default: 1.34.3) or kind cluster."),
+    "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded or kind cluster."),
     "apiserver_flag": ("linelist", "FLAG", "A further API server flag: --kube-apiserver-flag=--v=4. Repeatable."),
     "keep": ("bool", "", "Reuse the kept embedded cluster, or start one and leave it up."),
     "disruptive": ("bool", "", "On an existing cluster, also run tests that change cluster-wide behaviour."),

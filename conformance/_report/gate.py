@@ -123,7 +123,8 @@ def judge(report: Report, policy: Policy) -> Verdict:
         objections += [Objection(text, requirement) for requirement, text in regressions]
         notes += changes
     if not objections and not policy.shard and not _proves_something(judged):
-        objections.append(Objection("Nothing passed, so there is nothing to vouch for."))
+        where = f" in {policy.narrowing}" if policy.narrowing else ""
+        objections.append(Objection(f"Nothing passed{where}, so there is nothing to vouch for."))
     # A failure is news; a hundred tests that did not run after it are not.
     objections.sort(key=lambda objection: objection.outcome.rank if objection.outcome else -1)
     return Verdict(report, policy, objections, notes)

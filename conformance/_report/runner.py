@@ -17,6 +17,14 @@ from kubeproof.conformance._requirements import FILE_NAME
 _NO_VERDICT = (pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERNAL_ERROR)
 
 
+def clear_report(report: Path) -> None:
+    """Call this first, so that an earlier verdict cannot pass for that of a run which is then refused."""
+    try:
+        folder.clear(report)
+    except OSError as error:
+        raise ReportError(f"cannot write the report to {report}: {error.strerror}") from None
+
+
 def run_suite(
     suite: Path,
     *,
@@ -31,10 +39,6 @@ def run_suite(
     A `bundled` suite is one of kubeproof's own. It is kept from the settings and the conftest.py of whichever
     project kubeproof is installed in.
     """
-    try:
-        folder.clear(report)
-    except OSError as error:
-        raise ReportError(f"cannot write the report to {report}: {error.strerror}") from None
     if not (suite / FILE_NAME).is_file():
         raise ReportError(f"{suite} is not a suite: it has no {FILE_NAME}")
     arguments = [str(suite), *(_isolation(suite) if bundled else ()), *pytest_options]

@@ -130,6 +130,8 @@ def test_odd_input_is_read_or_refused_with_the_fix(kube):
         kube.create(config_map(data={"a": b"bytes"}))
     with pytest.raises(TypeError, match="takes a function"):
         kube.all("ConfigMap", where=have_len(1))
+    with pytest.raises(TypeError, match=r"handle.get\(\)\['data'\]"):
+        kube.ref("ConfigMap", "a")["data"]
 
 
 def test_other_clients_are_this_tests_own_and_start_in_its_namespace(kube, another_test, kubectl):

@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from kubeproof.cluster import ClusterError
-from kubeproof.cluster._providers.programs import DEFAULT_VERSION, find_control_plane
+from kubeproof.cluster._providers.programs import find_control_plane
+from kubeproof.cluster._providers.request import DEFAULT_VERSION
 
 FETCH_ETCD = "from kubeproof.cluster._providers.programs import _fetch; print(_fetch('etcd', ('3.4.16',), ('etcd',)))"
 

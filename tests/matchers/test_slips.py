@@ -33,3 +33,11 @@ def test_a_typo_is_not_the_exception_that_was_expected(anything):
     expect(lambda: int("x")).to(m.match_error(anything))
     with pytest.raises(AttributeError):
         expect(lambda: "x".uper()).to(m.match_error(anything))
+
+
+@pytest.mark.parametrize(("begin", "wrong", "right"), [(expect, "should", "to"), (m.eventually, "to", "should")])
+def test_the_other_assertions_ending_is_answered_with_the_right_one(begin, wrong, right):
+    assertion = begin(lambda: 1)
+    with pytest.raises(AttributeError, match=rf"has no \.{wrong}\. Finish it with \.{right}\("):
+        getattr(assertion, wrong)
+    getattr(assertion, right)(1)

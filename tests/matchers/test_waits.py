@@ -149,11 +149,11 @@ def test_an_abort_ends_a_sleeping_wait_in_another_thread(subject):
     def wait():
         messages.append(failure_of(lambda: consistently(subject, duration=FOR_EVER, interval=FOR_EVER).should(obj())))
 
-    with configure(abort=in_turn(None, None, "the controller exited\nits last words")):
+    with configure(abort=in_turn(None, None, "the controller exited:\nits last words")):
         thread = threading.Thread(target=wait, daemon=True)
         thread.start()
         thread.join(30)
-    assert "the controller exited" in messages[0].splitlines()[0]
+    assert messages[0].splitlines()[0].endswith("the controller exited:")
     assert "its last words" in messages[0]
 
 

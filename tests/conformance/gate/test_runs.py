@@ -218,6 +218,25 @@ def test_bad_input_stops_the_command_before_any_test(tiny, arguments, message):
     assert "passed" not in tiny.output
 
 
+def test_a_run_that_is_refused_leaves_no_earlier_report(tiny):
+    tiny.write("out/report.json", "{}")
+    assert tiny.run("--baseline=absent") == 2
+    assert not (tiny.root / "out/report.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("pytest.ini", "[pytest]\nkube_implementation = implementation.toml"),
+        ("pyproject.toml", '[tool.pytest]\naddopts = ["--kube-implementation=implementation.toml"]'),
+    ],
+)
+def test_the_reference_controller_is_not_judged_in_place_of_the_projects_own(tiny, name, text):
+    tiny.write(name, text)
+    assert tiny.kubeproof("run", "--", "--collect-only") == 2
+    assert f"{name} names a controller" in tiny.output
+
+
 def test_an_unrelated_run_and_the_help_import_nothing_heavy(tiny):
     script = """
 import sys, pytest
