@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from kubeproof._formats.redaction import remember_secret
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 from kubeproof.cluster._providers.certificates import Authority
+from kubeproof.cluster._proxy.exchange import Exchange
 from kubeproof.cluster._proxy.server import HOST, Server
 from kubeproof.cluster._proxy.watches import Hold, Release
 
@@ -41,8 +42,11 @@ class ProxyThread:
 
         return self._await(call())
 
+    def open_watches(self) -> list[Exchange]:
+        return self.call(lambda: [relay.exchange for relay in self.server.watches.relays])
+
     def watched_kinds(self) -> set[str]:
-        return self.call(self.server.watches.kinds)
+        return {watch.kind for watch in self.open_watches()}
 
     @contextmanager
     def holding(self, kind: str | None, *, then: Release = "deliver") -> Iterator[None]:

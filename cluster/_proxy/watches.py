@@ -93,9 +93,6 @@ class Watches:
         self._holds: set[Hold] = set()
         self._expired: defaultdict[tuple[str, str], set[str | None]] = defaultdict(set)
 
-    def kinds(self) -> set[str]:
-        return {relay.exchange.kind for relay in self.relays}
-
     def holds_back(self, kind: str) -> bool:
         return any(hold.kind in (None, kind) for hold in self._holds)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from kubeproof._formats.objects import Obj
 from kubeproof._formats.redaction import is_credential_name, redact_text
-from kubeproof.conformance._checks.fields import Fields, Path, flatten, replacing, spell
+from kubeproof.conformance._checks.fields import GENERATED, Fields, Path, flatten, replacing, spell
 from kubeproof.conformance._checks.settings import Settings
 from kubeproof.conformance._checks.specimen import Key
 from kubeproof.conformance._checks.verdicts import Difference, Unjudged
@@ -93,7 +93,7 @@ class Baseline:
         words = {state.objects[key]["metadata"]["uid"]: f"<uid of {key.kind}>" for key in state.objects}
         for key in state.children:
             if (key.kind, own(key.name)) not in self._steady_names and len(key.name) > 4:
-                words[key.name] = "<generated name>"
+                words[key.name] = GENERATED
         rewrite = replacing(words | state.placeholders)
         return [
             _View(key, key in state.children, flatten(obj, self._settings, rewrite))
@@ -138,7 +138,8 @@ def changes_between(before: State, after: State, settings: Settings, *, times: b
         else:
             old, new = flatten(obj, settings, rewrite), flatten(now, settings, rewrite)
             for path in sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)):
-                change = f"was {_shown(key, path, old.get(path))}, and is now {_shown(key, path, new.get(path))}"
+                was, now_is = _shown(key, path, old.get(path)), _shown(key, path, new.get(path))
+                change = f"has changed to {now_is}" if was == now_is else f"was {was}, and is now {now_is}"
                 yield Difference(f"{key.kind} {spell(path[:2])}", f"{key}: {spell(path)} {change}.", final=True)
     for key in after.objects.keys() - before.objects.keys():
         yield Difference(f"{key.kind} extra", f"{key} is new.", final=True)
@@ -171,7 +172,10 @@ def _differences(wanted: _View, found: _View) -> Iterator[Difference]:
         is_optional = usual is None and any(path[: len(parent)] == parent for parent in wanted.loose)
         if usual != value and not is_free and not is_optional:
             clean = "set" if usual is _VARIES else _shown(found.key, path, usual)
-            text = f"{found.key}: {spell(path)} is {_shown(found.key, path, value)}; in a clean run it is {clean}."
+            shown = _shown(found.key, path, value)
+            text = (
+                f"{found.key}: {spell(path)} is {shown}; in a clean run it is {'another' if clean == shown else clean}."
+            )
             yield Difference(f"{found.key.kind} {spell(path)}", text)
 
 

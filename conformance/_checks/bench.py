@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._errors import ClusterError
@@ -39,7 +39,8 @@ class Pace:
     reaction: float = 0.0
     """From a change to its first write, or between two polls."""
     pause: float = 0.0
-    """Between two steps of one job."""
+    """Between two steps of a creation."""
+    pause_in_deletion: float = 0.0
     retry: float = 0.0
     """From an injected error to its next write."""
 
@@ -69,7 +70,7 @@ class Bench:
 
     @property
     def long_rest(self) -> float:
-        """A silence this long means that it is not between two steps of one job, either."""
+        """A silence this long means that it is not between two steps of a creation, either."""
         return _LEAST_REST * self.settings.time_scale + _MARGIN * max(self.pace.reaction, self.pace.pause)
 
     @property
@@ -80,7 +81,7 @@ class Bench:
     @property
     def usual_patience(self) -> float:
         """How long to wait for what clean runs have shown to come without delay."""
-        slowest = max(self.pace.warm_up, self.pace.reaction, self.pace.pause, self.pace.retry)
+        slowest: float = max(astuple(self.pace))
         return max(min(_LEAST_PATIENCE * self.settings.time_scale, self.full_patience / 2), 2 * slowest)
 
     @property

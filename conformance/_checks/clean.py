@@ -1,6 +1,7 @@
 """Learning what the controller does with one sample when nothing goes wrong."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -95,8 +96,8 @@ class Clean:
             bench.pace.warm_up = specimen.phase.changes[0].at - bench.ready_at
         bench.settle(rest=max(bench.vigil, 1.5 * (specimen.phase.changes[0].at - specimen.phase.began)))
         if kind not in bench.traffic.watched_kinds:
-            polls = [read.at for read in bench.reads_of(kind, reads_since)]
-            bench.pace.reaction = max([bench.pace.reaction, *(b - a for a, b in pairwise(polls))])
+            polls = (read.at for read in bench.reads_of(kind, reads_since))
+            bench.pace.reaction = max([bench.pace.reaction, *_gaps(polls)])
         self._first = self._finish(specimen, bench.patience)
 
     def _learn(self) -> Baseline:
@@ -154,7 +155,8 @@ class Clean:
             bench.objects.nudge(specimen.key)
             bench.settle()
             specimen.phase.changes = usual
-        return self._finish(specimen, bench.long_rest if self.first_run().leftovers else bench.usual_patience)
+        in_vain = bench.long_rest + bench.pace.pause_in_deletion
+        return self._finish(specimen, in_vain if self.first_run().leftovers else bench.usual_patience)
 
     def _unfinished(self, specimen: Specimen) -> list[Difference]:
         """On a busy machine a pause can pass for rest, but the first run shows which writes to wait for."""
@@ -178,14 +180,15 @@ class Clean:
         raise Suspicion([Difference("never acts", f"The controller never acts: it wrote nothing for {specimen}.")])
 
     def _finish(self, specimen: Specimen, patience: float) -> CleanRun:
-        state, creation = self._colony.state(specimen), specimen.phase
+        pace, state, creation = self._bench.pace, self._colony.state(specimen), specimen.phase
         wrote_at_rest = creation.writes[-1].at > creation.changes[-1].at + _FIRST_REST
-        self._note_pauses(creation)
+        pace.pause = max([pace.pause, *_gaps(it.at for it in creation.changes)])
         self._colony.delete(specimen)
         left = self._bench.settle(lambda: self._colony.leftovers(specimen), patience=patience)
-        self._note_pauses(specimen.phase, from_start=True)
+        moments = [specimen.phase.began, *(it.at for it in specimen.phase.changes)]
+        pace.pause_in_deletion = max([pace.pause_in_deletion, *_gaps(moments)])
         return CleanRun(specimen, state, creation, specimen.phase, Counter(it.about for it in left), wrote_at_rest)
 
-    def _note_pauses(self, phase: Phase, *, from_start: bool = False) -> None:
-        moments = [phase.began] * from_start + [change.at for change in phase.changes]
-        self._bench.pace.pause = max([self._bench.pace.pause, *(b - a for a, b in pairwise(moments))])
+
+def _gaps(moments: Iterable[float]) -> list[float]:
+    return [later - earlier for earlier, later in pairwise(moments)]

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -15,6 +16,7 @@ Fields: TypeAlias = dict[Path, Any]
 Rewrite: TypeAlias = Callable[[str], str]
 
 TIME = "<time>"
+GENERATED = "<generated name>"
 
 _NOISE = re.compile(
     r"""(apiVersion|kind)$
@@ -62,17 +64,31 @@ def replacing(words: Mapping[str, str]) -> Rewrite:
 
 def _leaves(value: Any, path: Path, rewrite: Rewrite) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, dict):
+        # Generated names as keys all become the same placeholder.
+        by_key: defaultdict[str, list[Any]] = defaultdict(list)
         for key, item in value.items():
             if key != "managedFields":
-                yield from _leaves(item, (*path, rewrite(key)), rewrite)
+                by_key[rewrite(key)].append(item)
+        for key, items in by_key.items():
+            steps = [key] if len(items) == 1 else [f"{key}[{index}]" for index in range(len(items))]
+            for step, item in zip(steps, _by_content(items, rewrite), strict=True):
+                yield from _leaves(item, (*path, step), rewrite)
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-        for step, item in zip(_steps(value, rewrite), value, strict=True):
+        # A list that holds generated names may be in their order, which is chance.
+        items = _by_content(value, rewrite) if GENERATED in rewrite(json.dumps(value)) else value
+        for step, item in zip(_steps(items, rewrite), items, strict=True):
             yield from _leaves(item, (*path, step), rewrite)
     elif isinstance(value, list) and value:
         # The order of finalizers, or of names in a status, may follow the order in which things happened.
         yield path, sorted((_scalar(item, rewrite) for item in value), key=json.dumps)
     elif value not in (None, []):
         yield path, _scalar(value, rewrite)
+
+
+def _by_content(items: list[Any], rewrite: Rewrite) -> list[Any]:
+    if len(items) < 2:
+        return items
+    return sorted(items, key=lambda item: sorted(map(json.dumps, _leaves(item, (), rewrite))))
 
 
 def _scalar(value: Any, rewrite: Rewrite) -> Any:

@@ -16,6 +16,8 @@ from kubeproof.conformance._report.identity import requirements_of
 from kubeproof.conformance._report.text import printable
 
 _CLEAR_LINE = "\r\x1b[K"
+# In a log, where no line can be redrawn, a step is shown only this seldom.
+_LONGEST_SILENCE = 20.0
 
 
 class Presenter:
@@ -24,6 +26,7 @@ class Presenter:
         self._console = Console(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
         self._label, self._began = "", 0.0
+        self._last_word = time.monotonic()
         self._doubts: set[str] = set()
 
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -65,6 +68,8 @@ class Presenter:
     def _show_step(self, step: str) -> None:
         if sys.stdout.isatty():
             print(f"{_CLEAR_LINE}{self._label} {step}..."[: self._console.width], end="", flush=True)
+        elif time.monotonic() > self._last_word + _LONGEST_SILENCE:
+            self._say(Text(f"{self._label} {step}..."))
 
     def _show_result(self, result: str, style: str) -> None:
         self._say(Text.assemble(f"{self._label} {time.monotonic() - self._began:5.1f}s  ", (self._safe(result), style)))
@@ -73,6 +78,7 @@ class Presenter:
         if sys.stdout.isatty():
             print(_CLEAR_LINE, end="")
         self._console.print(text)
+        self._last_word = time.monotonic()
 
     def _safe(self, text: str) -> str:
         encoding = self._console.encoding

@@ -24,9 +24,14 @@ class Study:
         self.clean = Clean(bench, self.colony, self.runner)
         self.has_timed_retries = False
 
+    def unlike_state(self, specimen: Specimen) -> list[Difference]:
+        return self.clean.learn().compare(self.colony.state(specimen))
+
     def unlike_creation(self, specimen: Specimen) -> list[Difference]:
         counts = _miscounts(specimen.phase, [run.creation for run in self.clean.runs])
-        return [*counts, *self.clean.learn().compare(self.colony.state(specimen))]
+        differences = self.unlike_state(specimen)
+        missing = {it.about.replace(" missing", " not created") for it in differences if it.about.endswith(" missing")}
+        return [*(count for count in counts if count.about not in missing), *differences]
 
     def unlike_deletion(self, specimen: Specimen) -> list[Difference]:
         counts = _miscounts(specimen.phase, [run.deletion for run in self.clean.runs])
@@ -50,17 +55,24 @@ class Study:
     @contextmanager
     def unseen(self) -> Iterator[None]:
         """Keep the events inside the block from the controller, expire its watches, and wait for it to look again."""
-        bench = self.bench
-        wanted = bench.traffic.watched_kinds & {self.sample.kind}
+        bench, own = self.bench, {self.sample.kind}
+        wanted = bench.traffic.watched_kinds & own
         if not bench.wait(lambda: (kinds := bench.proxy.watched_kinds()) and wanted <= kinds, bench.patience):
             raise NeverFired("a fault never fired: the controller had no watch open to expire")
+        # A watch on one namespace or one object may have done its job, and need not come back.
+        standing = {it.kind for it in bench.proxy.open_watches() if not (it.namespace or "fieldSelector" in it.query)}
+        due = own | (standing & {key.kind for key in self.clean.runs[0].specimen.children})
         with bench.proxy.holding(None, then="expire"):
             bench.tell("no event reaches the controller")
             yield
             position = len(bench.log)
         bench.tell("its watches end with 410 Gone")
-        if not bench.wait(lambda: bench.reads_of(self.sample.kind, position), bench.patience):
-            text = f"The controller does not catch up: it never listed or watched any {self.sample.kind} afresh."
+
+        def unread() -> list[str]:
+            return sorted(kind for kind in due if not bench.reads_of(kind, position))
+
+        if not bench.wait(lambda: not unread(), bench.patience):
+            text = f"The controller does not catch up: it never listed or watched any {' or '.join(unread())} afresh."
             raise Suspicion([Difference("never looks again", text)])
 
     def confirm(self, circumstance: str, trial: Trial, in_a_crowd: Suspicion | None = None) -> None:

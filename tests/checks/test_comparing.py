@@ -88,6 +88,24 @@ def test_a_real_difference_is_named(edit, text):
     assert text in differences(run(edit))
 
 
+@pytest.mark.parametrize(
+    "listing",
+    [lambda roles: [{"name": name, "role": role} for name, role in roles], dict],
+    ids=["list", "map"],
+)
+def test_the_order_of_generated_names_is_no_difference_but_what_goes_with_them_is(listing):
+    def with_roles(*roles):
+        state = run(pages=2)
+        names = sorted(key.name for key in state.children if key.kind == "ConfigMap")
+        next(iter(state.objects.values()))["status"]["members"] = listing(zip(names, roles, strict=True))
+        return state
+
+    baseline = Baseline([with_roles("primary", "replica") for _ in range(2)], Settings())
+
+    assert baseline.compare(with_roles("replica", "primary")) == []
+    assert baseline.compare(with_roles("primary", "primary"))
+
+
 def test_a_duplicate_is_named():
     assert "exists; a clean run has no such object" in differences(run(pages=2))
 

@@ -14,13 +14,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 FINDINGS = {
     "converges": "is at generation 3, and its observedGeneration stays at 1",
     "quiet-at-rest": "it made the patch of Toy status",
-    "same-name": "With namesakes in two namespaces: The controller created 0 ClusterRole",
-    "ambiguous-names": "as a-b/c and a/b-c do: The controller created 0 Secret",
+    "same-name": "got no ClusterRole of its own. Its name may collide with ClusterRole zoo-",
+    "ambiguous-names": "got no Secret of its own. Its name may collide with Secret default/zoo-",
     "long-names": "has 0 Service; a clean run has 1",
     "cleanup": "is left behind",
     "late-finalizer": "keeps trying to add a finalizer",
     "recreate": "For a new object of the old name: ClusterRole <generated name> is missing",
-    "restart": "data.password was a value that is not shown",
+    "restart": "data.password has changed to a value that is not shown",
     "crash-after-write": "With a kill right after the create of ConfigMap, during creation",
     "api-errors": "With the delete of ClusterRole answered with 403, during deletion",
     "lost-reply": "The controller created 2 ConfigMap and deleted 0; in a clean run it creates 1",
@@ -101,6 +101,21 @@ def test_a_duplicate_that_every_run_has_is_told_from_a_replica(check):
 
     assert (duplicate.returncode, replica.returncode) == (1, 0), duplicate.stdout + replica.stdout
     assert "it makes duplicates when it acts on an event" in duplicate.stdout
+
+
+def test_a_cache_of_children_must_survive_an_expiry_too(check):
+    result = check("loses_its_children", only="watch-expiry")
+
+    assert result.returncode == 1, result.stdout
+    assert "never listed or watched any ConfigMap afresh" in result.stdout
+
+
+def test_a_declined_name_and_a_mark_of_the_process_raise_no_alarm(check):
+    result = check("declines", only="long-names,recreate", sample="sign.yaml")
+
+    assert result.returncode == 0, result.stdout
+    assert "long-names: The controller declines a name of 253 characters" in result.stdout
+    assert "2 requirements passed" in result.stdout
 
 
 def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_path):

@@ -40,7 +40,8 @@ def cleanup(study: Study) -> None:
 
 
 def recreate(study: Study) -> None:
-    baseline, bench, colony = study.clean.learn(), study.bench, study.colony
+    study.clean.learn()
+    bench, colony = study.bench, study.colony
 
     def trial(*, while_down: bool) -> None:
         old = study.established()
@@ -61,7 +62,7 @@ def recreate(study: Study) -> None:
             return
         study.runner.start()
         patience = bench.patience if while_down else bench.usual_patience
-        require_none(bench.settle(lambda: baseline.compare(colony.state(new)), patience=patience))
+        require_none(bench.settle(lambda: study.unlike_state(new), patience=patience))
 
     study.confirm("For a new object of the old name", lambda: trial(while_down=False))
     if not _adds_finalizer(study):

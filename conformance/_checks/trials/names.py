@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from kubeproof._formats.names import MAX_LABEL, MAX_SUBDOMAIN
+from kubeproof._formats.objects import dig
 from kubeproof.conformance._checks.baseline import State, changes_between
 from kubeproof.conformance._checks.colony import token
 from kubeproof.conformance._checks.specimen import Specimen
@@ -100,7 +101,8 @@ def _await_children(study: Study, specimen: Specimen, *, may_decline: bool = Tru
         return [Difference(f"{it.kind} refused", f"The API server refused: {it.message}") for it in refused]
 
     differences = bench.settle(lambda: refusals() + lacking(), rest=bench.long_rest, patience=bench.usual_patience)
-    is_explained = specimen.key in specimen.status_written and all(write.committed for write in specimen.phase.writes)
+    has_new_status = dig(bench.objects.get(specimen.key), "status") != specimen.admitted.get("status")
+    is_explained = has_new_status and all(write.committed for write in specimen.phase.writes)
     if differences and may_decline and is_explained and not specimen.children:
         study.runner.notes.append(
             f"The controller declines a name of {len(specimen.key.name)} characters in its status."
@@ -118,12 +120,19 @@ def _coexist(study: Study, first: Specimen, second: Specimen) -> None:
     differences = bench.settle(
         lambda: study.unlike_creation(second), rest=bench.long_rest, patience=bench.usual_patience
     )
-    require_none([*differences, *_disturbances(study, before, first)])
+    require_none([*_collisions(first, second, differences), *differences, *_disturbances(study, before, first)])
     before = _own_state(study, second)
     colony.delete(first)
     differences = bench.settle(lambda: study.unlike_deletion(first), patience=bench.usual_patience)
     require_none([*differences, *_disturbances(study, before, second)])
     study.remove(second, rest=0)
+
+
+def _collisions(first: Specimen, second: Specimen, differences: list[Difference]) -> Iterator[Difference]:
+    for key in first.children:
+        if key.namespace != first.key.namespace and any(it.about == f"{key.kind} missing" for it in differences):
+            text = f"{second} got no {key.kind} of its own. Its name may collide with {key}, made for {first}."
+            yield Difference(f"{key.kind} collision", text)
 
 
 def _own_state(study: Study, specimen: Specimen) -> State:

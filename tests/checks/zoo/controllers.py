@@ -270,6 +270,25 @@ def tires():
     kit.run(reconcile)
 
 
+def loses_its_children():
+    """Its watch of Toys recovers from an expiry, and that of ConfigMaps does not."""
+    kit.follow("ConfigMap", lambda *_: None, relists=False)
+    kit.run(lambda toy: ensure("ConfigMap", owned(toy, name=digest(*identity(toy)))))
+
+
+def declines():
+    """Correct. Its kind has no status subresource, and the status names the process that first wrote it."""
+
+    def reconcile(sign):
+        fits = len(sign["metadata"]["name"]) < 60
+        if fits:
+            ensure("ConfigMap", owned(sign, name=digest(sign["metadata"]["uid"])))
+        if "status" not in sign:
+            kit.call("PATCH", kit.url_of(sign), {"status": {"phase": "Ready" if fits else "Failed", "by": os.getpid()}})
+
+    kit.run(reconcile, kind="Sign")
+
+
 def dies():
     kit.run(lambda toy: sys.exit("no toys allowed"))
 

@@ -17,6 +17,7 @@ FINALIZER = "zoo.kubeproof.test/tidy"
 KINDS = {
     "Toy": GROUP,
     "Park": GROUP,
+    "Sign": GROUP,
     "ConfigMap": "v1",
     "Namespace": "v1",
     "Pod": "v1",

@@ -1,0 +1,4 @@
+apiVersion: zoo.kubeproof.test/v1
+kind: Sign
+metadata: {name: exit}
+spec: {size: 1}
