@@ -77,7 +77,10 @@ class Connection(Configuration):
             self.proxy = environment.get(urlsplit(self.host).scheme)
         if not self.proxy:
             return
-        proxy = urllib3.util.parse_url(self.proxy)
+        try:
+            proxy = urllib3.util.parse_url(self.proxy)
+        except ValueError:  # whose text is the URL, with its password
+            raise ConfigException("its proxy's URL is malformed; percent-encode any @, / or # in a password") from None
         self.proxy = proxy._replace(scheme=proxy.scheme or "http").url
         if (proxy.scheme or "").startswith("socks"):
             raise ConfigException("its proxy is a SOCKS proxy, and only HTTP ones are supported")

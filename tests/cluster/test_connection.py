@@ -6,6 +6,7 @@ import socket
 import socketserver
 import ssl
 import threading
+import traceback
 from contextlib import closing
 
 import pytest
@@ -111,6 +112,13 @@ def test_the_kubeconfigs_own_proxy_always_holds_and_gets_its_password(edited, tu
 def test_a_socks_proxy_is_refused_plainly(edited):
     with pytest.raises(ConfigException, match="only HTTP ones"):
         Connection(edited({"proxy-url": "socks5://127.0.0.1:1080"}))
+
+
+@pytest.mark.parametrize("password", ["open/sesame", "open#sesame", "open?sesame"])
+def test_a_malformed_proxy_is_refused_without_its_password(edited, password):
+    with pytest.raises(ConfigException, match="malformed") as refusal:
+        Connection(edited({"proxy-url": f"http://user:{password}@127.0.0.1:3128"}))
+    assert password not in "".join(traceback.format_exception(refusal.value))
 
 
 def test_certificates_are_checked_as_kubectl_checks_them(kube, edited):
