@@ -29,7 +29,7 @@ _PYTEST_SETTINGS = (
     "tox.ini",
     "setup.cfg",
 )
-_NAMES_A_CONTROLLER = re.compile(rb"^\s*(kube_implementation|addopts.*--kube-implementation)\b", re.MULTILINE)
+_NAMES_A_CONTROLLER = re.compile(rb"^[^#;\n]*kube[-_]implementation\b", re.MULTILINE)
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -89,9 +89,16 @@ def _refuse_the_wrong_controller(pytest_options: list[str]) -> None:
     """A pass of the reference controller must not be taken for one of the project's own."""
     if "kube-implementation" in " ".join([*pytest_options, os.environ.get("PYTEST_ADDOPTS", "")]).replace("_", "-"):
         return
-    for name in _PYTEST_SETTINGS:
-        if Path(name).is_file() and _NAMES_A_CONTROLLER.search(Path(name).read_bytes()):
+    for path in _nearest_settings():
+        if _NAMES_A_CONTROLLER.search(path.read_bytes()):
             raise CommandError(
-                f"{name} names a controller, but kubeproof's suites do not read your pytest settings and would judge "
+                f"{path} names a controller, but kubeproof's suites do not read your pytest settings and would judge "
                 "the reference controller. Give --implementation FILE, or --suite DIR"
             )
+
+
+def _nearest_settings() -> list[Path]:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if found := [folder / name for name in _PYTEST_SETTINGS if (folder / name).is_file()]:
+            return found
+    return []

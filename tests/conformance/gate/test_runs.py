@@ -229,10 +229,16 @@ def test_a_run_that_is_refused_leaves_no_earlier_report(tiny):
     [
         ("pytest.ini", "[pytest]\nkube_implementation = implementation.toml"),
         ("pyproject.toml", '[tool.pytest]\naddopts = ["--kube-implementation=implementation.toml"]'),
+        (
+            "pyproject.toml",
+            '[tool.pytest]\naddopts = [\n    "-q",\n    "--kube-implementation=implementation.toml",\n]',
+        ),
     ],
 )
-def test_the_reference_controller_is_not_judged_in_place_of_the_projects_own(tiny, name, text):
+@pytest.mark.parametrize("folder", [".", "suite"])
+def test_the_reference_controller_is_not_judged_in_place_of_the_projects_own(tiny, monkeypatch, name, text, folder):
     tiny.write(name, text)
+    monkeypatch.chdir(folder)
     assert tiny.kubeproof("run", "--", "--collect-only") == 2
     assert f"{name} names a controller" in tiny.output
 
