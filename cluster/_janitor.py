@@ -9,19 +9,19 @@ import json
 import queue
 import threading
 from contextlib import suppress
+from pathlib import Path
 
-from kubeproof.cluster._client import REQUEST_ERRORS, Api, Resource, UnknownKind, ignoring
+from kubeproof.cluster._client import REQUEST_ERRORS, Api, ApiError, Resource, UnknownKind, ignoring
 
 _PAUSE = 1.5
 _ROUNDS = 3
 _NAMES_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"}
-_FROM_CACHE = {"resourceVersion": "0"}
 _CASCADE = {"propagationPolicy": "Background"}
 
 
 class Janitor:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, kubeconfig: Path) -> None:
+        self._api = Api(kubeconfig)  # of its own, so that what a test knows of the kinds does not change under it
         self._arrivals: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._work, name="janitor", daemon=True)
@@ -34,6 +34,7 @@ class Janitor:
     def close(self) -> None:
         self._stopped.set()
         self._thread.join(_PAUSE)
+        self._api.close()
 
     def _work(self) -> None:
         rounds: dict[str, int] = {}
@@ -55,13 +56,14 @@ class Janitor:
             if resource.namespaced and {"list", "delete"} <= resource.verbs:
                 for name in self._namespaces_with(resource) & rounds.keys():
                     empty.discard(name)
-                    self._api.transport.send("DELETE", resource.path(name), body=_CASCADE, headers=_NAMES_ONLY)
+                    with suppress(ApiError):  # one namespace's refusal is not to hold up the rest
+                        self._api.transport.send("DELETE", resource.path(name), body=_CASCADE, headers=_NAMES_ONLY)
         for name in empty:
             self._release(name)
         return empty
 
     def _namespaces_with(self, resource: Resource) -> set[str]:
-        _, reply = self._api.transport.send("GET", resource.path(), query=_FROM_CACHE, headers=_NAMES_ONLY)
+        _, reply = self._api.transport.send("GET", resource.path(), headers=_NAMES_ONLY)
         return {item["metadata"]["namespace"] for item in json.loads(reply)["items"] or []}
 
     def _release(self, name: str) -> None:

@@ -74,7 +74,7 @@ class Run:
         from kubeproof.cluster._janitor import Janitor
 
         if access.kubeconfig not in self._janitors:
-            self._janitors[access.kubeconfig] = Janitor(self.admin(access))
+            self._janitors[access.kubeconfig] = Janitor(access.kubeconfig)
         return self._janitors[access.kubeconfig]
 
     def close(self, *, failed: bool) -> None:

@@ -1,17 +1,25 @@
 """The janitor must not lean on Kubernetes' own emptying, which begins after 5 s. So its rounds are run by hand."""
 
+from contextlib import closing
+from dataclasses import replace
+
 import pytest
 
+from kubeproof.cluster._client import ApiError
 from kubeproof.cluster._janitor import Janitor
 from kubeproof.matchers import be_being_deleted, be_not_found_error, eventually, expect, have_name
 from tests.objects import config_map, crd, custom
 
 
 @pytest.fixture
-def go_round(kube):
-    janitor = Janitor(kube._api)
-    yield lambda client, number=1: janitor._go_round({client.namespace: number})
-    janitor.close()
+def janitor(kube):
+    with closing(Janitor(kube.kubeconfig)) as janitor:
+        yield janitor
+
+
+@pytest.fixture
+def go_round(janitor):
+    return lambda client, number=1: janitor._go_round({client.namespace: number})
 
 
 def deleted(client):
@@ -48,19 +56,44 @@ def test_a_finalizer_keeps_its_namespace(kube, go_round):
 
 def test_none_goes_in_its_first_round(kube, go_round):
     finished = kube.new_namespace()
-    namespace = deleted(finished)
+    deleted(finished)
 
     assert [go_round(finished, 0) for _ in range(3)] == [set()] * 3
 
-    expect(namespace).to(be_being_deleted())
+
+def test_it_goes_round_by_itself(kube, janitor):
+    undeleted = kube.new_namespace()  # so that nobody else would empty it
+    content = undeleted.create(config_map())
+
+    janitor.add(undeleted.namespace)
+
+    eventually(content).should(be_not_found_error())
 
 
-def test_it_gets_the_namespaces_whose_names_no_other_test_can_have(kube, request, monkeypatch):
-    given = []
+def test_a_refusal_in_one_namespace_does_not_keep_another(kube, janitor, monkeypatch):
+    def refusing(method, path, **options):
+        if method == "DELETE" and f"/namespaces/{guarded.namespace}/" in path:
+            raise ApiError(403)
+        return send(method, path, **options)
+
+    guarded, finished, send = kube.new_namespace(), kube.new_namespace(), janitor._api.transport.send
+    guarded.create(config_map())
+    deleted(finished)
+    monkeypatch.setattr(janitor._api.transport, "send", refusing)
+
+    eventually(lambda: janitor._go_round({guarded.namespace: 1, finished.namespace: 1})).should({finished.namespace})
+
+
+@pytest.mark.parametrize("provider", ["embedded", "existing"])
+def test_it_gets_namespaces_whose_names_no_other_test_can_have_on_our_own_clusters(
+    kube, request, monkeypatch, provider
+):
+    given, scene = [], request.getfixturevalue("_kube_scene")
+    monkeypatch.setattr(scene.scope, "access", replace(scene.scope.access, provider=provider))
     monkeypatch.setattr(Janitor, "add", lambda _, name: given.append(name))
     second = kube.new_namespace()
     kube.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"fixed-{kube.namespace}"}})
 
-    request.getfixturevalue("_kube_scene").clean_up()
+    scene.clean_up()
 
-    assert given == [kube.namespace, second.namespace]
+    assert given == ([kube.namespace, second.namespace] if provider == "embedded" else [])
