@@ -34,13 +34,13 @@ class Entry:
     def delete(self, api: Api) -> list[str]:
         """Ask for deletion. Returns the finalizers that hold it up."""
         with ignoring("NotFound", "Conflict"), suppress(UnknownKind):
-            return holding_finalizers(api.delete(self.resource, self.namespace, self.name, uid=self.uid))
+            return _awaited_finalizers(api.delete(self.resource, self.namespace, self.name, uid=self.uid))
         return []
 
     def finalizers(self, api: Api) -> list[str]:
         with ignoring("NotFound"), suppress(UnknownKind):
             obj = api.get(self.resource, self.namespace, self.name)
-            return holding_finalizers(obj) if obj["metadata"]["uid"] == self.uid else []
+            return _awaited_finalizers(obj) if obj["metadata"]["uid"] == self.uid else []
         return []
 
     def strip_finalizers(self, api: Api) -> None:
@@ -74,3 +74,8 @@ def remove(api: Api, entries: Iterable[Entry], *, own_namespaces: Container[str 
                 f"{entry} was still held by the finalizer {', '.join(finalizers)} after {patience:g}s; {outcome}."
             )
     return problems
+
+
+def _awaited_finalizers(obj: Obj) -> list[str]:
+    """A deletion in the foreground ends by itself, once the object's dependents have been cleaned up too."""
+    return [finalizer for finalizer in holding_finalizers(obj) if finalizer != "foregroundDeletion"]

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 Obj: TypeAlias = dict[str, Any]
 
-_BUILT_IN_FINALIZERS = ("kubernetes.io/", "batch.kubernetes.io/", "service.kubernetes.io/", "foregroundDeletion")
+_BUILT_IN_FINALIZERS = ("kubernetes.io/", "batch.kubernetes.io/", "service.kubernetes.io/")
 
 
 def dig(value: Any, *path: str, default: Any = None) -> Any:

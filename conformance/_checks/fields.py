@@ -38,13 +38,16 @@ def spell(path: Path) -> str:
 
 
 def flatten(obj: Obj, settings: Settings, rewrite: Rewrite = str) -> Fields:
-    """`rewrite` sees every key and every text. Empty maps and lists count as absent."""
-    kind, fields = obj.get("kind", ""), {}
+    """`rewrite` sees every key and every text. Empty maps and lists count as absent.
+
+    Entries that only a generated name tells apart share a path, which then holds all their values, in no order.
+    """
+    kind, found = obj.get("kind", ""), defaultdict(list)
     for path, value in _leaves(_decoded(obj) if kind == "Secret" else obj, (), rewrite):
         if not (_NOISE.match(spelt := spell(path)) or settings.is_ignored(kind, spelt)):
             is_current = path[-1] == "observedGeneration" and value == dig(obj, "metadata", "generation")
-            fields[path] = "<generation>" if is_current else value
-    return fields
+            found[path].append("<generation>" if is_current else value)
+    return {path: sorted(values, key=json.dumps) if values[1:] else values[0] for path, values in found.items()}
 
 
 def without_times(text: str) -> str:
@@ -64,31 +67,17 @@ def replacing(words: Mapping[str, str]) -> Rewrite:
 
 def _leaves(value: Any, path: Path, rewrite: Rewrite) -> Iterator[tuple[Path, Any]]:
     if isinstance(value, dict):
-        # Generated names as keys all become the same placeholder.
-        by_key: defaultdict[str, list[Any]] = defaultdict(list)
         for key, item in value.items():
             if key != "managedFields":
-                by_key[rewrite(key)].append(item)
-        for key, items in by_key.items():
-            steps = [key] if len(items) == 1 else [f"{key}[{index}]" for index in range(len(items))]
-            for step, item in zip(steps, _by_content(items, rewrite), strict=True):
-                yield from _leaves(item, (*path, step), rewrite)
+                yield from _leaves(item, (*path, rewrite(key)), rewrite)
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-        # A list that holds generated names may be in their order, which is chance.
-        items = _by_content(value, rewrite) if GENERATED in rewrite(json.dumps(value)) else value
-        for step, item in zip(_steps(items, rewrite), items, strict=True):
+        for step, item in zip(_steps(value, rewrite), value, strict=True):
             yield from _leaves(item, (*path, step), rewrite)
     elif isinstance(value, list) and value:
         # The order of finalizers, or of names in a status, may follow the order in which things happened.
         yield path, sorted((_scalar(item, rewrite) for item in value), key=json.dumps)
     elif value not in (None, []):
         yield path, _scalar(value, rewrite)
-
-
-def _by_content(items: list[Any], rewrite: Rewrite) -> list[Any]:
-    if len(items) < 2:
-        return items
-    return sorted(items, key=lambda item: sorted(map(json.dumps, _leaves(item, (), rewrite))))
 
 
 def _scalar(value: Any, rewrite: Rewrite) -> Any:
@@ -104,7 +93,9 @@ def _steps(items: list[Any], rewrite: Rewrite) -> list[str]:
             steps = [f"[{key}={rewrite(name)}]" for name in names]
             if len(set(steps)) == len(steps):
                 return steps
-    return [f"[{index}]" for index in range(len(items))]
+    # A list that holds generated names may be in their order, which is chance.
+    is_unordered = len(items) > 1 and GENERATED in rewrite(json.dumps(items))
+    return ["[*]" if is_unordered else f"[{index}]" for index in range(len(items))]
 
 
 def _decoded(secret: Obj) -> Obj:

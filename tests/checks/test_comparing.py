@@ -10,6 +10,7 @@ import pytest
 
 from kubeproof.conformance._checks.baseline import Baseline, State, changes_between
 from kubeproof.conformance._checks.colony import token
+from kubeproof.conformance._checks.objects import is_as_good_as_gone
 from kubeproof.conformance._checks.settings import Settings
 from kubeproof.conformance._checks.specimen import Key
 from kubeproof.conformance._checks.study import in_turn
@@ -104,6 +105,29 @@ def test_the_order_of_generated_names_is_no_difference_but_what_goes_with_them_i
 
     assert baseline.compare(with_roles("replica", "primary")) == []
     assert baseline.compare(with_roles("primary", "primary"))
+
+
+@pytest.mark.parametrize("ignore", [(), ("status.members[*].address",)])
+def test_a_field_that_varies_does_not_decide_the_order_of_generated_names(ignore):
+    def with_addresses(*addresses):
+        state = run(pages=2)
+        names = [key.name for key in state.children if key.kind == "ConfigMap"]
+        members = zip(addresses, names, ("primary", "replica"), strict=True)
+        status = next(iter(state.objects.values()))["status"]
+        status["members"] = [{"address": address, "name": name, "role": role} for address, name, role in members]
+        return state
+
+    baseline = Baseline([with_addresses(1, 2), with_addresses(3, 4)], Settings(ignore=ignore))
+
+    assert baseline.compare(with_addresses(6, 5)) == []
+
+
+@pytest.mark.parametrize(
+    ("finalizer", "is_gone"), [("kubernetes.io/pvc-protection", True), ("foregroundDeletion", False)]
+)
+def test_a_child_that_waits_for_its_own_children_is_not_gone(finalizer, is_gone):
+    child = {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z", "finalizers": [finalizer]}}
+    assert is_as_good_as_gone(child) is is_gone
 
 
 def test_a_duplicate_is_named():

@@ -44,10 +44,14 @@ def stale_view(study: Study) -> None:
         circumstance = f"With the events of {kind} held back from the controller's write number {done + 1} on"
         study.confirm(circumstance, once_fired(study, partial(_act_on_stale_view, study, kind, done, lingers=lingers)))
 
+    def skip_to_latest() -> None:
+        if study.sample.kind in kinds and any(count > 1 for count in study.clean.runs[0].creation.creates.values()):
+            circumstance = f"Given only the latest event of each {study.sample.kind}"
+            study.confirm(circumstance, once_fired(study, partial(_act_on_latest_view, study)))
+
     kinds = _watched_kinds(study)
-    if study.sample.kind in kinds and any(count > 1 for count in study.clean.runs[0].creation.creates.values()):
-        study.confirm(f"Given only the latest event of each {study.sample.kind}", partial(_act_on_latest_view, study))
-    in_turn(partial(hold, kind, *moment) for kind in kinds for moment in _moments_to_hold(study, kind).items())
+    holds = [partial(hold, kind, *moment) for kind in kinds for moment in _moments_to_hold(study, kind).items()]
+    in_turn([skip_to_latest, *holds])
 
 
 def _moments_to_hold(study: Study, kind: str) -> dict[int, bool]:
@@ -83,17 +87,18 @@ def _act_on_latest_view(study: Study) -> None:
     with _created_and_held(study, specimen, study.sample.kind, 0, then="deliver-latest"):
         bench.lull()
     bench.tell("the latest event is delivered")
-    bench.settle(lambda: study.unlike_creation(specimen), patience=bench.usual_patience)
+    differences = bench.settle(lambda: study.unlike_creation(specimen), patience=bench.patience)
     usual = [run.creation.creates for run in study.clean.runs]
-    require_none(
+    shortfalls = [
         Difference(
             f"{kind} duplicated",
-            f"The controller created {count} {kind}. A clean run has more, so it makes duplicates when it acts on an "
-            "event that its own write has overtaken.",
+            f"The controller created {count} {kind}, and a clean run has more. If {count} is right, it makes "
+            "duplicates when it acts on an event that its own write has overtaken.",
         )
         for kind, count in specimen.phase.creates.items()
         if count < min(creates[kind] for creates in usual)
-    )
+    ]
+    require_none([*shortfalls, *differences])
 
 
 @contextmanager
