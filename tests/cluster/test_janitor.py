@@ -19,7 +19,7 @@ def janitor(kube):
 
 @pytest.fixture
 def go_round(janitor):
-    return lambda client, number=1: janitor._go_round({client.namespace: number})
+    return lambda *clients: janitor._go_round({client.namespace for client in clients})
 
 
 def deleted(client):
@@ -46,19 +46,20 @@ def test_a_finalizer_keeps_its_namespace(kube, go_round):
     held = finished.create(config_map())
     held.patch({"metadata": {"finalizers": ["example.test/hold"]}})
     namespace = deleted(finished)
-    eventually(lambda: (go_round(finished, 0), held.get())[1]).should(be_being_deleted())
 
     assert [go_round(finished) for _ in range(3)] == [set()] * 3
 
+    expect(held).to(be_being_deleted())
     expect(namespace).to(be_being_deleted())
     held.patch({"metadata": {"finalizers": None}})
 
 
-def test_none_goes_in_its_first_round(kube, go_round):
-    finished = kube.new_namespace()
-    deleted(finished)
+def test_a_namespace_that_was_not_deleted_keeps_its_finalizer(kube, janitor):
+    namespace = kube.ref("Namespace", kube.namespace)
 
-    assert [go_round(finished, 0) for _ in range(3)] == [set()] * 3
+    janitor._release(namespace.get())
+
+    assert namespace.get()["spec"]["finalizers"] == ["kubernetes"]
 
 
 def test_it_goes_round_by_itself(kube, janitor):
@@ -70,7 +71,7 @@ def test_it_goes_round_by_itself(kube, janitor):
     eventually(content).should(be_not_found_error())
 
 
-def test_a_refusal_in_one_namespace_does_not_keep_another(kube, janitor, monkeypatch):
+def test_a_refusal_in_one_namespace_does_not_keep_another(kube, janitor, go_round, monkeypatch):
     def refusing(method, path, **options):
         if method == "DELETE" and f"/namespaces/{guarded.namespace}/" in path:
             raise ApiError(403)
@@ -81,7 +82,7 @@ def test_a_refusal_in_one_namespace_does_not_keep_another(kube, janitor, monkeyp
     deleted(finished)
     monkeypatch.setattr(janitor._api.transport, "send", refusing)
 
-    eventually(lambda: janitor._go_round({guarded.namespace: 1, finished.namespace: 1})).should({finished.namespace})
+    eventually(lambda: go_round(guarded, finished)).should({finished.namespace})
 
 
 @pytest.mark.parametrize("provider", ["embedded", "existing"])
