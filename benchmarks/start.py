@@ -19,7 +19,7 @@ from kubeproof.cluster._providers.programs import find_control_plane
 from kubeproof.cluster._providers.provide import provide
 from kubeproof.cluster._providers.request import Setup
 
-ROUNDS = 7
+ROUNDS = 21
 DEADLINE = 60
 
 
