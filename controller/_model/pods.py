@@ -59,6 +59,16 @@ def node_usage(pod: Obj) -> dict[OnNode, Fraction]:
     return {OnNode(node, resource): amount for resource, amount in footprint(pod["spec"]).items()}
 
 
+def for_placement(node: Obj) -> Obj:
+    """As much of a Node as decides which Pods go there. Heartbeats and annotations leave it as it is."""
+    ready = [{"type": "Ready", "status": "True"}] if is_true(node, "Ready") else []
+    return {
+        "metadata": {"name": name_of(node), "labels": labels_of(node)},
+        "spec": node.get("spec") or {},
+        "status": {"allocatable": dig(node, "status", "allocatable", default={}), "conditions": ready},
+    }
+
+
 def room_on(node: Obj, each: Amounts, taken: Callable[[str], Fraction]) -> int:
     """How many more Pods fit, if each needs `each`."""
     allocatable = dig(node, "status", "allocatable", default={})

@@ -3,7 +3,7 @@
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.controller._model.kinds import LOCAL_QUEUE, NAMESPACE, NODE, POD, WORKLOAD
 from kubeproof.controller._model.meta import Key, key_of, name_of, namespace_of
-from kubeproof.controller._model.pods import node_usage
+from kubeproof.controller._model.pods import for_placement, node_usage
 from kubeproof.controller._model.queues import cluster_queue_name, local_queue_key
 from kubeproof.controller._model.workloads import holds_quota
 from kubeproof.controller._quota.catalog import Catalog
@@ -28,7 +28,7 @@ class Scheduler:
         self._feeding = self._local_queues.index(lambda queue: [cluster_queue_name(queue)])
         self._waiting = workloads.index(lambda workload: [local_queue_key(workload)] if is_waiting(workload) else [])
         self._layouts: dict[Shape, Layout] = {}
-        self._layouts_revision = 0
+        self._node_changes = self._changes_laid_out = 0
 
         # One worker, because ClusterQueues share Nodes.
         self._loop = manager.loop("scheduler", self._reconcile, workers=1)
@@ -36,7 +36,7 @@ class Scheduler:
         self._loop.watch(workloads, self._awaited_by)
         self._loop.watch(self._local_queues, _fed_by)
         self._loop.watch(self._namespaces, self._fed_from)
-        self._loop.watch(self._nodes, lambda _: catalog.queues_with_topology())
+        self._nodes.listen(self._on_node)
         workloads.listen(self._on_workload)
         pods.listen(self._on_pod)
 
@@ -77,10 +77,10 @@ class Scheduler:
         return sorted(candidates, key=lambda candidate: rank(candidate[0]))
 
     def _layout(self, shape: Shape) -> Layout:
-        if self._layouts_revision != (revision := self._nodes.revision):
-            self._layouts, self._layouts_revision = {}, revision
+        if self._changes_laid_out != (changes := self._node_changes):
+            self._layouts, self._changes_laid_out = {}, changes
         if shape not in self._layouts:
-            self._layouts[shape] = lay_out(self._nodes.all(), shape)
+            self._layouts[shape] = lay_out(map(for_placement, self._nodes.all()), shape)
         return self._layouts[shape]
 
     def _awaited_by(self, workload: Obj) -> list[Key]:
@@ -94,6 +94,12 @@ class Scheduler:
     def _on_workload(self, before: Obj | None, after: Obj | None) -> None:
         if before and holds_quota(before) and not (after and holds_quota(after) and _same_admission(before, after)):
             self._loop.add([Key(reserving_queue(before)), *self._catalog.queues_with_topology()])
+
+    def _on_node(self, before: Obj | None, after: Obj | None) -> None:
+        # Not every change: a layout costs a look at all Nodes, and in a large cluster one of them always changes.
+        if not (before and after and for_placement(before) == for_placement(after)):
+            self._node_changes += 1
+            self._loop.add(self._catalog.queues_with_topology())
 
     def _on_pod(self, before: Obj | None, after: Obj | None) -> None:
         if before and node_usage(before) and not (after and node_usage(after)):

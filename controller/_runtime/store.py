@@ -25,8 +25,6 @@ class Store:
     """
 
     def __init__(self) -> None:
-        #: Grows with every change, so that what was computed from the store can tell when it is out of date.
-        self.revision = 0
         self._objects: dict[Key, Obj] = {}
         self._complete_to = 0  # the store has seen every write up to this version
         self._lock = threading.Lock()
@@ -92,7 +90,6 @@ class Store:
             del self._objects[key]
         for update in self._views:
             update(key, after)
-        self.revision += 1
         return before, after
 
     def _announce(self, changes: Iterable[_Change | None]) -> None:
