@@ -110,8 +110,17 @@ def test_without_the_right_to_watch_a_handle_is_polled_and_proves_no_constancy(k
         consistently(counter, duration=0.05).should(have_field("data.n", "0"))
 
 
-def test_a_wait_leaves_no_thread(kube):
-    before = set(threading.enumerate())
+def test_a_wait_leaves_no_thread(kube, monkeypatch):
+    tester, started, start = threading.current_thread(), [], threading.Thread.start
+
+    def noting_start(thread):
+        # The janitor starts threads too, at any moment, for the tests that came before.
+        if threading.current_thread() in (tester, *started):
+            started.append(thread)
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", noting_start)
     with pytest.raises(AssertionError):
         eventually(kube.all("Secret"), timeout=0.1).should(have_len(1))
-    assert set(threading.enumerate()) <= before
+    assert started
+    assert [thread for thread in started if thread.is_alive()] == []
