@@ -53,6 +53,7 @@ def test_a_fetch_survives_being_killed_and_being_run_twice_at_once(monkeypatch, 
 
     monkeypatch.setenv("KUBEPROOF_CACHE_DIR", str(tmp_path))
     with fetch() as killed:
+        assert killed.stderr.readline() == b"\n"  # it ends pytest's line of dots
         assert b"fetching etcd" in killed.stderr.readline()
         killed.kill()
 
