@@ -3,26 +3,32 @@
 import json
 import secrets
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kubeproof.cluster._access import Access
-from kubeproof.cluster._client import Api
 from kubeproof.cluster._providers.folders import run_folder
 from kubeproof.cluster._providers.request import Running, Setup
+
+if TYPE_CHECKING:
+    from kubeproof.cluster._client import Api
 
 
 @dataclass(frozen=True)
 class Cluster:
     access: Access
-    admin: Api
+    admin: "Api"
     running: Running
 
 
 @contextmanager
 def provide(setup: Setup) -> Iterator[Cluster]:
-    with run_folder() as folder, _provider(setup, folder) as running, closing(Api(running.kubeconfig)) as admin:
+    with run_folder() as folder, _provider(setup, folder) as running, ExitStack() as stack:
+        from kubeproof.cluster._client import Api  # only now: see `embedded_cluster`
+
+        admin = stack.enter_context(closing(Api(running.kubeconfig)))
         access = Access(
             provider=setup.provider,
             kubeconfig=running.kubeconfig,

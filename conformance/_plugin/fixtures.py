@@ -17,9 +17,14 @@ SCENE = pytest.StashKey["Scene"]()
 
 @pytest.fixture
 def _kube_scene(request: pytest.FixtureRequest) -> Iterator["Scene"]:
-    from kubeproof.conformance._plugin.scene import scene_for
+    from kubeproof.conformance._plugin.hooks import run_of
+    from kubeproof.conformance._plugin.needs import PRIORITY_OFF, needs_of
 
-    with scene_for(request.node) as scene:
+    run = run_of(request.config)
+    site = run.site(PRIORITY_OFF not in needs_of(request.node, with_wishes=True))
+    from kubeproof.conformance._plugin.scene import scene_for  # only now: see `embedded_cluster`
+
+    with scene_for(request.node, run, site) as scene:
         request.node.stash[SCENE] = scene
         yield scene
         del request.node.stash[SCENE]

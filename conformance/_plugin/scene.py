@@ -15,8 +15,7 @@ from kubeproof.cluster._manifests import load_manifests
 from kubeproof.cluster._nodes import Nodes
 from kubeproof.cluster._scope import Scope
 from kubeproof.conformance._implementation import REFERENCE, load_implementation
-from kubeproof.conformance._plugin.hooks import run_of
-from kubeproof.conformance._plugin.needs import PRIORITY_OFF, must_run_alone, needs_of, skip_if_unsupported
+from kubeproof.conformance._plugin.needs import must_run_alone, skip_if_unsupported
 from kubeproof.conformance._plugin.notes import CLUSTER
 from kubeproof.conformance._plugin.run import Run, failing_plainly
 from kubeproof.conformance._stage.controller import Controller
@@ -97,9 +96,7 @@ class Scene:
 
 
 @contextmanager
-def scene_for(item: pytest.Item) -> Iterator[Scene]:
-    run = run_of(item.config)
-    site = run.site(PRIORITY_OFF not in needs_of(item, with_wishes=True))
+def scene_for(item: pytest.Item, run: Run, site: Site) -> Iterator[Scene]:
     access = site.access()
     item.stash[CLUSTER] = (access.provider, access.version)
     with ExitStack() as stack:

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING
 
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._access import Access
-from kubeproof.cluster._crds import instances_of, is_crd
 from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._ledger import Entry, remove
 from kubeproof.cluster._providers.provide import provide
 from kubeproof.cluster._providers.request import Setup
-from kubeproof.cluster._sweep import await_namespaces, namespaces_of, sweep
 from kubeproof.conformance._implementation import Implementation
 
 if TYPE_CHECKING:
@@ -88,30 +85,13 @@ class Site:
         with self._stack:
             if self._launcher:
                 self._stack.callback(self._launcher.stop, gracefully=False)
+            from kubeproof.conformance._stage.leaving import leave_existing, leave_kept  # it needs the client
+
             if not self._cluster.access.is_ours:
-                return self._leave_existing(patience)
+                return leave_existing(self._cluster, self._launcher, patience)
             if self._setup.keep and self._launcher and not self._cluster.running.trouble():
-                return self._leave_kept(self._launcher, patience)
+                return leave_kept(self._cluster, self._launcher, patience)
             return []
-
-    def _leave_existing(self, patience: float) -> list[str]:
-        admin, run_id = self._cluster.admin, self._cluster.access.run_id
-        # The controller's finalizers come off only while it runs.
-        problems = await_namespaces(admin, namespaces_of(admin, run_id), patience=patience)
-        if self._launcher:
-            self._launcher.stop()
-        return problems + sweep(admin, run_id, patience=patience)
-
-    def _leave_kept(self, launcher: "Launcher", patience: float) -> list[str]:
-        admin, scope = self._cluster.admin, launcher.scope
-        ours = {entry.uid for entry in scope.entries}
-        crds = [obj for obj in launcher.installed if is_crd(obj) and obj["metadata"]["uid"] in ours]
-        instances = [Entry.of(admin, obj) for crd in crds for obj in instances_of(admin, crd)]
-        problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
-        launcher.stop(gracefully=False)
-        # A namespace takes seconds to go, during which the next run could not use its name.
-        scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
-        return problems + scope.close(patience=patience)
 
     @contextmanager
     def _failing_for_good(self) -> Iterator[None]:

@@ -42,6 +42,28 @@ def test_a_run_that_never_uses_kubeproof_imports_nothing_heavy(project):
     assert not project.state.exists()
 
 
+LAUNCHES = """
+import sys
+from pathlib import Path
+
+had_the_client = {}
+
+def note(event, arguments):
+    if event == "subprocess.Popen":
+        had_the_client[Path(arguments[0]).name] = "kubernetes" in sys.modules
+
+sys.addaudithook(note)
+
+def test_order(kube):
+    assert (had_the_client["kube-apiserver"], had_the_client["kube-scheduler"]) == (False, True)
+"""
+
+
+def test_the_client_is_imported_while_the_api_server_starts(project):
+    project.write("test_order.py", LAUNCHES)
+    project.run("--disable-plugin-autoload", "-p", "kubeproof")
+
+
 def test_the_time_scale_reaches_the_waits(pytester):
     pytester.makepyfile("""
         from kubeproof.matchers import eventually
