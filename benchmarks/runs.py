@@ -62,5 +62,5 @@ def _on_kind(folder: Path) -> None:
         return
     image = os.environ.get("KUBEPROOF_KIND_IMAGE")
     options = ["--kube-cluster=kind", *(["-p", "pytest_kind.plugin", f"--kind-image={image}"] if image else [])]
-    embedded, kind = interleaved(3, lambda: _one_test(folder), lambda: _one_test(folder, *options))
+    embedded, kind = interleaved(7, lambda: _one_test(folder), lambda: _one_test(folder, *options))
     compare("One test, embedded against kind", embedded, kind, unit="s", at_most=0.2)
