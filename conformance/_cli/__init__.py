@@ -8,8 +8,8 @@ import argparse
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib.metadata import version
 
+from kubeproof import __version__
 from kubeproof.conformance._cli import check, clusters, gate, run
 from kubeproof.conformance._cli.errors import CommandError
 from kubeproof.conformance._report.status import Status
@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Prove that a Kubernetes controller behaves.",
         epilog="Exit status: 0 it holds, 1 it does not, 2 bad input or it could not be judged.",
     )
-    parser.add_argument("--version", action="version", version=f"kubeproof {version('kubeproof')}")
+    parser.add_argument("--version", action="version", version=f"kubeproof {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in _SUBCOMMANDS:
         subcommand.register(subparsers)

@@ -5,12 +5,12 @@ import sys
 import time
 from collections.abc import Generator, Iterator
 from datetime import UTC, datetime
-from importlib.metadata import version
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
+from kubeproof import __version__
 from kubeproof._formats.redaction import MASK, is_credential_name, redact_text
 from kubeproof.conformance._plugin.options import options_of
 from kubeproof.conformance._report import observer
@@ -125,7 +125,7 @@ class Recorder:
     def _run(self, problems: list[str]) -> Run:
         shard = self._config.getoption("kube_shard")
         return Run(
-            kubeproof=version("kubeproof"),
+            kubeproof=__version__,
             command=_command(self._config),
             started=self._started.isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - self._clock, 3),
