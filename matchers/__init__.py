@@ -1,6 +1,43 @@
 """Matchers, `expect` and waits. They need neither pytest nor a cluster."""
 
-from ._api_errors import (
+from ._assertions.assertion import expect
+from ._assertions.history import History, record
+from ._assertions.waits import consistently, eventually
+from ._base.result import MatcherMisuse
+from ._base.settings import DEFAULT_DURATION, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, configure
+from ._base.subjects import StopTrying, TryAgainAfter, Watchable
+from ._comparison.compare import equal
+from ._comparison.matcher import Matcher
+from ._general.collections import (
+    be_element_of,
+    be_empty,
+    consist_of,
+    contain_element,
+    contain_elements,
+    have_each,
+    have_exact_elements,
+    have_len,
+)
+from ._general.documents import match_json, match_xml, match_yaml
+from ._general.errors import have_occurred, match_error, match_error_strictly, succeed
+from ._general.fields import be_absent, have_existing_field, have_field
+from ._general.files import be_a_directory, be_a_regular_file, be_an_existing_file
+from ._general.http import have_http_body, have_http_header_with_value, have_http_status
+from ._general.keys import (
+    be_key_of,
+    have_key,
+    have_key_with_value,
+    ignore,
+    match_elements,
+    match_fields,
+    match_keys,
+    reject,
+)
+from ._general.logic import and_, make_matcher, not_, or_, satisfy, satisfy_all, satisfy_any, with_transform
+from ._general.numbers import be_numerically, be_quantity, be_temporally
+from ._general.text import contain_substring, have_prefix, have_suffix, match_regexp
+from ._general.values import be_equivalent_to, be_false, be_identical_to, be_instance_of, be_none, be_true, be_zero
+from ._kubernetes.api_errors import (
     be_already_exists_error,
     be_api_error,
     be_bad_request_error,
@@ -22,29 +59,9 @@ from ._api_errors import (
     be_unauthorized_error,
     be_unsupported_media_type_error,
 )
-from ._assertion import expect
-from ._collections import (
-    be_element_of,
-    be_empty,
-    consist_of,
-    contain_element,
-    contain_elements,
-    have_each,
-    have_exact_elements,
-    have_len,
-)
-from ._compare import equal
-from ._conditions import have_condition
-from ._documents import match_json, match_xml, match_yaml
-from ._errors import have_occurred, match_error, match_error_strictly, succeed
-from ._events import have_event
-from ._fields import be_absent, have_existing_field, have_field
-from ._files import be_a_directory, be_a_regular_file, be_an_existing_file
-from ._http import have_http_body, have_http_header_with_value, have_http_status
-from ._keys import be_key_of, have_key, have_key_with_value, ignore, match_elements, match_fields, match_keys, reject
-from ._logic import and_, make_matcher, not_, or_, satisfy, satisfy_all, satisfy_any, with_transform
-from ._matcher import Matcher
-from ._metadata import (
+from ._kubernetes.conditions import have_condition
+from ._kubernetes.events import have_event
+from ._kubernetes.metadata import (
     be_being_deleted,
     be_controlled_by,
     be_owned_by,
@@ -55,18 +72,10 @@ from ._metadata import (
     have_namespace,
     have_phase,
 )
-from ._metrics import have_metric
-from ._numbers import be_numerically, be_quantity, be_temporally
-from ._objects import equal_object, match_object
-from ._readiness import be_ready
-from ._record import History, record
-from ._requests import have_request
-from ._settings import DEFAULT_DURATION, DEFAULT_INTERVAL, DEFAULT_TIMEOUT, configure
-from ._subjects import StopTrying, TryAgainAfter, Watchable
-from ._text import contain_substring, have_prefix, have_suffix, match_regexp
-from ._values import be_equivalent_to, be_false, be_identical_to, be_instance_of, be_none, be_true, be_zero
-from ._verdict import MatcherMisuse
-from ._waits import consistently, eventually
+from ._kubernetes.metrics import have_metric
+from ._kubernetes.objects import equal_object, match_object
+from ._kubernetes.readiness import be_ready
+from ._kubernetes.requests import have_request
 
 __all__ = [
     "DEFAULT_DURATION",

@@ -6,7 +6,7 @@ import pytest
 
 from kubeproof import matchers as m
 from kubeproof.matchers import MatcherMisuse, consistently, eventually, have_phase, record
-from kubeproof.matchers._matcher import judge_subject
+from kubeproof.matchers._comparison.matcher import judge_subject
 from tests.matchers.support import Gap, Scripted, ScriptedSelection, failure_of, in_phase, in_turn, raising
 from tests.objects import config_map
 

@@ -1,7 +1,7 @@
 """Cases for the matchers of Kubernetes objects."""
 
 from kubeproof import matchers as m
-from kubeproof.matchers._request_text import FIELDS as REQUEST_FIELDS
+from kubeproof.matchers._failures.request_text import FIELDS as REQUEST_FIELDS
 from tests.matchers.cases.case import Cases
 from tests.matchers.support import condition, in_phase, obj, with_conditions
 

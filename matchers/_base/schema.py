@@ -1,0 +1,67 @@
+"""What Kubernetes' schemas say of fields: which lists have keys, and which strings are quantities."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from kubeproof._formats.paths import FieldPath, Select, Step
+from kubeproof._formats.quantity import parse_quantity
+
+from .plain import plain
+
+_KEYED_BY_NAME = """
+    admissionChecks claims containerStatuses containers env ephemeralContainerStatuses ephemeralContainers flavors
+    flavorsReservation flavorsUsage imagePullSecrets initContainerStatuses initContainers podSetAssignments
+    podSetUpdates podSets reclaimablePods replicatedJobs replicatedJobsStatus resourceClaims resources
+    schedulingGates versions volumes webhooks
+"""
+_LIST_KEYS: dict[object, tuple[str, ...]] = {
+    **dict.fromkeys(_KEYED_BY_NAME.split(), ("name",)),
+    "conditions": ("type",),
+    "hostAliases": ("ip",),
+    "ownerReferences": ("name", "uid"),
+    "ports": ("name", "containerPort", "port"),
+    "topologySpreadConstraints": ("topologyKey",),
+    "volumeDevices": ("devicePath", "name"),
+    "volumeMounts": ("mountPath", "name"),
+}
+
+_FREE_TEXT = {"annotations", "data", "labels", "matchLabels", "nodeLabels", "nodeSelector", "selector", "stringData"}
+_QUANTITY_FIELDS = {"averageValue", "borrowingLimit", "divisor", "lendingLimit", "nominalQuota", "sizeLimit"}
+_RESOURCE_LISTS = {"allocatable", "allocatedResources", "capacity", "hard", "limits", "overhead", "podFixed"}
+_RESOURCE_LISTS |= {"default", "defaultRequest", "max", "min", "requests", "resourceUsage", "usage", "used"}
+_RESOURCE_NAME = re.compile(
+    r"cpu|memory|pods|(ephemeral-)?storage|hugepages-.+|(requests|limits|services)\..+|.+/.+"
+    r"|configmaps|persistentvolumeclaims|replicationcontrollers|resourcequotas|secrets|services"
+)
+
+
+def list_keys(path: FieldPath, items: Sequence[object]) -> tuple[str, ...]:
+    """The fields that can name an item of the list at `path`. None for a list whose order counts, or an empty one."""
+    is_records = bool(items) and not any(isinstance(item, str | int | float | list) for item in items)
+    return _LIST_KEYS.get(path[-1], ()) if path and is_records else ()
+
+
+def step_to(item: object, keys: Sequence[str], index: int, *, like: Step | None = None) -> Step:
+    """`[name=web]` for an item that has a key, and otherwise its index."""
+    item = plain(item)
+    for key in [like.key] if isinstance(like, Select) else keys:
+        if isinstance(item, Mapping) and isinstance(item.get(key), str | int):
+            return Select(key, str(item[key]))
+    return index
+
+
+def holds_quantity(path: FieldPath) -> bool:
+    names = [step for step in path if isinstance(step, str)]
+    if not names or _FREE_TEXT.intersection(names[:-1]):
+        return False
+    grandparent, parent, name = ["", "", *names][-3:]
+    if name in _QUANTITY_FIELDS or (parent == "resources" and name in ("borrowed", "total")):
+        return True
+    return parent in _RESOURCE_LISTS and (grandparent == "resources" or _RESOURCE_NAME.fullmatch(name) is not None)
+
+
+def same_quantity(one: object, other: object) -> bool:
+    try:
+        return parse_quantity(one) == parse_quantity(other)
+    except ValueError:
+        return False

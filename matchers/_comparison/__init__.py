@@ -1,0 +1,1 @@
+"""The Matcher class, and how values and collections are compared."""

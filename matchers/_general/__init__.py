@@ -1,0 +1,1 @@
+"""Matchers for any Python value. Most have a counterpart in Gomega."""

@@ -1,0 +1,75 @@
+"""Identity, types, booleans and zero values."""
+
+import types
+from collections.abc import Mapping, Sized
+from datetime import timedelta
+from numbers import Number
+from typing import Any
+
+from .._base.plain import plain
+from .._base.show import show
+from .._comparison.matcher import Matcher, of_values, wrong_kind
+
+__tracebackhide__ = True
+
+
+def be_identical_to(expected: object) -> Matcher:
+    """The very same object, as by `is`."""
+    return of_values(lambda: f"be identical to {show(expected)}", lambda value: value is expected)
+
+
+def be_equivalent_to(expected: object) -> Matcher:
+    """Equal by Python's own `==`, so that `True` is 1, and with a tuple as good as a list."""
+    return of_values(
+        lambda: f"be equivalent to {show(expected)}", lambda value: bool(_loose(value) == _loose(expected))
+    )
+
+
+def _loose(value: Any) -> Any:
+    value = plain(value)
+    if isinstance(value, Mapping):
+        return {key: _loose(item) for key, item in value.items()}
+    return [_loose(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def be_instance_of(kind: type | types.UnionType | tuple[type, ...]) -> Matcher:
+    """As by `isinstance`, except that a bool is no int."""
+    kinds = kind if isinstance(kind, tuple) else kind.__args__ if isinstance(kind, types.UnionType) else (kind,)
+    if not kinds or not all(isinstance(each, type) for each in kinds):
+        raise wrong_kind("be_instance_of", "a class", kind)
+    return of_values(
+        f"be an instance of {' or '.join(each.__name__ for each in kinds)}",
+        lambda value: any(isinstance(value, each) and not (each is int and isinstance(value, bool)) for each in kinds),
+    )
+
+
+def be_none() -> Matcher:
+    return of_values("be None", lambda value: value is None)
+
+
+def be_true() -> Matcher:
+    """`True` itself. Anything but a bool is misuse, the text "True" above all."""
+    return of_values("be true", lambda value: _bool("be_true", value))
+
+
+def be_false() -> Matcher:
+    """`False` itself. Anything but a bool is misuse."""
+    return of_values("be false", lambda value: not _bool("be_false", value))
+
+
+def _bool(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_kind(name, "a bool", value)
+    return value
+
+
+def be_zero() -> Matcher:
+    """The zero of its type: None, False, 0, no time, or anything empty."""
+
+    def test(value: object) -> bool:
+        value = plain(value)
+        if not (value is None or isinstance(value, Number | timedelta | Sized)):
+            raise wrong_kind("be_zero", "a value whose type has a zero", value)
+        return not value
+
+    return of_values("be zero", test)

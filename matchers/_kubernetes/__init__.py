@@ -1,0 +1,1 @@
+"""Matchers for Kubernetes objects, API errors, metrics and recorded requests."""
