@@ -17,13 +17,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.measuring import compare, interleaved
 from kubeproof._formats.objects import Obj, in_namespace, is_true
-from kubeproof.cluster._client import Api, Follower, Query
-from kubeproof.cluster._kubelet import ready_node
-from kubeproof.cluster._providers.request import Setup
-from kubeproof.conformance._implementation import REFERENCE, load_implementation
-from kubeproof.conformance._stage.site import Site
-from kubeproof.suites import _queues as queues
-from kubeproof.suites import _slices as tpu
+from kubeproof.cluster._client import Api, Query, Reflector
+from kubeproof.cluster._providers.spec import ClusterSpec
+from kubeproof.cluster._simulation.kubelet import ready_node
+from kubeproof.conformance._environment.environment import Environment
+from kubeproof.conformance._implementation.file import REFERENCE, load_implementation
+from kubeproof.suites import _queues as queues, _slices as tpu
 from kubeproof.suites._jobs import queued
 from kubeproof.suites._objects import manifest, now, uid_of
 
@@ -43,7 +42,7 @@ class Result(NamedTuple):
 
 def measure(count: int) -> Result:
     with ExitStack() as stack:
-        site = Site(Setup(), load_implementation(REFERENCE))
+        site = Environment(ClusterSpec(), load_implementation(REFERENCE))
         stack.callback(site.close, patience=0)
         site.controller()
         controller = next(
@@ -61,7 +60,7 @@ def measure(count: int) -> Result:
         jobs = [in_namespace(queued(tpu.tpu_job(f"train-{n}")), namespaces[n % len(namespaces)]) for n in range(count)]
         threading.Thread(target=create, args=(api, jobs), daemon=True).start()
         while len(started) < count:
-            if trouble := site.trouble() or (time.monotonic() > began + DEADLINE and "Time is up."):
+            if trouble := site.crash_report() or (time.monotonic() > began + DEADLINE and "Time is up."):
                 raise SystemExit(f"Only {len(started)} of {count} jobs started. {trouble}")
             peak = max(peak, controller.memory_info().rss)
             time.sleep(0.02)
@@ -93,14 +92,14 @@ def create(api: Api, objects: Iterable[Obj]) -> None:
 @contextmanager
 def following(api: Api, kind: str, react: Callable[[Obj], object]) -> Iterator[None]:
     query = Query(api.resource(kind))
-    follower = Follower(
+    reflector = Reflector(
         api, query, on_list=lambda all_: list(map(react, all_.items)), on_event=lambda _, obj: react(obj)
     )
-    follower.start()
+    reflector.start()
     try:
         yield
     finally:
-        follower.stop()
+        reflector.stop()
 
 
 def activate(api: Api, slice_: Obj) -> None:

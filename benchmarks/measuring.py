@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from kubeproof.cluster import Kube
+from kubeproof.cluster._cleanup.scope import Scope
 from kubeproof.cluster._providers.provide import provide
-from kubeproof.cluster._providers.request import Setup
-from kubeproof.cluster._scope import Scope
+from kubeproof.cluster._providers.spec import ClusterSpec
 
 ROOT = Path(__file__).parent.parent
 _Figure = TypeVar("_Figure")
@@ -59,7 +59,7 @@ def run_pytest(*arguments: str | Path, cwd: Path = ROOT, **variables: str) -> st
 
 @contextmanager
 def embedded_kube() -> Iterator[Kube]:
-    with provide(Setup()) as cluster:
+    with provide(ClusterSpec()) as cluster:
         scope = Scope(cluster.access, cluster.admin, "benchmark")
         scope.add_namespace(scope.prefix)
         yield Kube(scope, cluster.admin, scope.prefix)

@@ -10,21 +10,21 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from benchmarks.measuring import compare, interleaved, timed
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
+from kubeproof.cluster._host.certificates import CertificateAuthority
+from kubeproof.cluster._host.ports import reserved_port
+from kubeproof.cluster._host.process import Process
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._providers.certificates import Authority
-from kubeproof.cluster._providers.ports import reserved_port
-from kubeproof.cluster._providers.process import Process
-from kubeproof.cluster._providers.programs import find_control_plane
+from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._providers.provide import provide
-from kubeproof.cluster._providers.request import Setup
+from kubeproof.cluster._providers.spec import ClusterSpec
 
 ROUNDS = 21
 DEADLINE = 60
 
 
 def ours() -> None:
-    with provide(Setup()):
+    with provide(ClusterSpec()):
         pass
 
 
@@ -66,12 +66,12 @@ def as_envtest() -> None:
             assert holds_within(DEADLINE, lambda: _is_ready(api))
 
 
-def _write_credentials(folder: Path) -> Authority:
+def _write_credentials(folder: Path) -> CertificateAuthority:
     key = rsa.generate_private_key(65537, 2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
     )
     (folder / "accounts.key").write_bytes(key)
-    authority = Authority()
+    authority = CertificateAuthority()
     authority.issue(folder, "server", "127.0.0.1")
     return authority
 

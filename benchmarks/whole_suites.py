@@ -13,8 +13,8 @@ from typing import Any
 import pytest
 
 from benchmarks.measuring import compare, interleaved, run_pytest, timed
-from kubeproof.conformance._stage.launcher import Launcher
-from kubeproof.conformance._stage.site import Site
+from kubeproof.conformance._environment.environment import Environment
+from kubeproof.conformance._environment.launcher import Launcher
 from kubeproof.matchers import _waits
 from kubeproof.matchers._polling import poll
 
@@ -25,7 +25,7 @@ _seconds: Counter[str] = Counter()
 
 
 def pytest_configure() -> None:
-    _account(Site, "__init__", lambda _: "start")
+    _account(Environment, "__init__", lambda _: "start")
     _account(Launcher, "install", lambda _: "start")
     _account(Launcher, "start", lambda _: "controller starts")
     _account(_waits.Wait, "_run", lambda wait: "holds" if wait._plan.timeout is None else "waits")

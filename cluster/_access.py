@@ -1,4 +1,4 @@
-"""What a run knows of its cluster, whoever provides it."""
+"""How to reach a running cluster, and what kind of cluster it is."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +10,13 @@ Provider = Literal["embedded", "kind", "existing"]
 
 
 @dataclass(frozen=True)
-class Access:
+class ClusterAccess:
     provider: Provider
     kubeconfig: Path
     version: str
     run_id: str
     # A private folder that goes when the run ends.
     folder: Path
-    priority_admission: bool
     # The address of this machine as the API server sees it, if it can call back at all.
     host_address: str | None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tenacity import Retrying, retry_if_not_result, stop_after_delay, wait_exponential
 
 # How long clean-up lets a finalizer hold an object.
-FINALIZER_PATIENCE = 10.0
+FINALIZER_TIMEOUT = 10.0
 
 _FIRST_PAUSE = 0.005
 

@@ -1,18 +1,5 @@
-"""The pytest plugin, reports, the gate and the generic checks."""
+"""The pytest plugin, reports, the gate and the generic checks. The public names are in `__init__.pyi`."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-if TYPE_CHECKING:
-    from kubeproof.conformance._stage.controller import Controller
-
-__all__ = ["Controller"]
-
-# Every pytest run imports this package, so its names are imported on first use.
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from kubeproof.conformance._stage.controller import Controller
-
-        return Controller
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -39,6 +39,14 @@ def remember_secret(text: str) -> None:
         _remembered.update(_spellings(text))
 
 
+def remember_secrets(obj: dict[str, Any]) -> dict[str, Any]:
+    """If the object is a Secret, mask its data wherever it may be echoed later: in an error, an Event or a log."""
+    if obj.get("kind") == "Secret":
+        for secret in secrets_in(obj):
+            remember_secret(secret)
+    return obj
+
+
 def redact_text(text: str) -> str:
     """Mask remembered secrets, and whatever looks like a credential."""
     with _lock:

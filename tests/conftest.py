@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from kubeproof.cluster._kube import Kube
-from kubeproof.cluster._providers.folders import cache_folder
-from kubeproof.cluster._providers.programs import fetch_kubectl
-from kubeproof.cluster._scope import Scope
+from kubeproof.cluster._cleanup.scope import Scope
+from kubeproof.cluster._host.folders import cache_folder
+from kubeproof.cluster._kube.kube import Kube
+from kubeproof.cluster._programs.find import fetch_kubectl
 
 pytest_plugins = ["tests.project"]
 

@@ -8,7 +8,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from kubeproof.cluster._providers.process import Process
+from kubeproof.cluster._host.process import Process
 
 SEED = "KUBEPROOF_SOAK_SEED"
 

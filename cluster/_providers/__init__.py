@@ -1,1 +1,1 @@
-"""The three sources of a cluster, and the parts that they share."""
+"""Starting or connecting to a cluster: embedded, kept between runs, kind or existing."""

@@ -6,11 +6,11 @@ import signal
 import threading
 from pathlib import Path
 
+from kubeproof.cluster._host.certificates import CertificateAuthority, write_key
+from kubeproof.cluster._host.process import Process
 from kubeproof.cluster._kubeconfig import write_kubeconfig, write_private
-from kubeproof.cluster._providers.certificates import Authority, write_key
-from kubeproof.cluster._providers.process import Process
-from kubeproof.cluster._providers.programs import ControlPlanePrograms
-from kubeproof.cluster._providers.request import merged_flags
+from kubeproof.cluster._programs.find import ControlPlanePrograms
+from kubeproof.cluster._providers.spec import merged_flags
 
 # Sockets in the private folder, named relative to it: no port to lose, and no limit on the folder's path.
 _ETCD_URL, _ETCD_PEER_URL = "unixs://localhost:2379", "unixs://localhost:2380"
@@ -83,7 +83,7 @@ class ControlPlane:
         self._processes: dict[str, Process] = {}
         self._changing = threading.Lock()
         self._token = secrets.token_urlsafe(32)
-        self._authority = Authority()
+        self._authority = CertificateAuthority()
         self.data = folder / "etcd"
         write_private(folder / "ca.crt", self._authority.pem)
         write_private(folder / "tokens.csv", f"{self._token},kubeproof-admin,kubeproof-admin,system:masters\n")
@@ -111,8 +111,8 @@ class ControlPlane:
     def start_scheduler(self) -> None:
         self._start("kube-scheduler", self._programs.scheduler, *_MANAGER_FLAGS)
 
-    def trouble(self) -> str | None:
-        return next(filter(None, (process.obituary() for process in list(self._processes.values()))), None)
+    def crash_report(self) -> str | None:
+        return next(filter(None, (process.exit_report() for process in list(self._processes.values()))), None)
 
     def log_end(self, name: str) -> str:
         return self._processes[name].log_end()

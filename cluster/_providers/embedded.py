@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._host.folders import copy_control_plane_logs
+from kubeproof.cluster._host.ports import reserved_port
+from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._providers.control_plane import ControlPlane
-from kubeproof.cluster._providers.folders import copy_control_plane_logs
-from kubeproof.cluster._providers.ports import reserved_port
-from kubeproof.cluster._providers.programs import find_control_plane
-from kubeproof.cluster._providers.request import Running, Setup
-from kubeproof.cluster._providers.seed import Seed
+from kubeproof.cluster._providers.etcd_snapshot import EtcdSnapshot
+from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster
 
 if TYPE_CHECKING:
     from kubeproof.cluster._client import Api
@@ -22,26 +22,28 @@ _TRIES = 3
 
 
 @contextmanager
-def embedded_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
+def embedded_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster]:
     """The client takes a third of a second to import, which is free if the API server is starting meanwhile."""
-    programs = find_control_plane(setup.version)
+    programs = find_control_plane(spec.version)
     plane = ControlPlane(programs, folder)
     with ExitStack() as stack:
         stack.callback(plane.stop)
-        api = _start_api(plane, Seed(programs, setup.api_server_flags), setup.all_api_server_flags, stack)
+        api = _start_api(plane, EtcdSnapshot(programs, spec.api_server_flags), list(spec.api_server_flags), stack)
         plane.start_controller_manager()
-        from kubeproof.cluster._kubelet import Kubelet
-        from kubeproof.cluster._providers.collector import NewKinds
+        from kubeproof.cluster._providers.garbage_collector import GarbageCollectorRestarter
         from kubeproof.cluster._providers.readiness import prove_managers
+        from kubeproof.cluster._simulation.kubelet import Kubelet
 
         prove_managers(plane, api)
         stack.enter_context(Kubelet(api))
-        stack.enter_context(NewKinds(api, plane.start_controller_manager))
+        stack.enter_context(GarbageCollectorRestarter(api, plane.start_controller_manager))
         save_logs = partial(copy_control_plane_logs, folder)
-        yield Running(folder / "kubeconfig", setup.priority_admission, "127.0.0.1", plane.trouble, save_logs)
+        yield StartedCluster(folder / "kubeconfig", "127.0.0.1", plane.crash_report, save_logs)
 
 
-def _start_api(plane: ControlPlane, seed: Seed, flags: list[str], stack: ExitStack, tries: int = _TRIES) -> "Api":
+def _start_api(
+    plane: ControlPlane, seed: EtcdSnapshot, flags: list[str], stack: ExitStack, tries: int = _TRIES
+) -> "Api":
     is_seeded = seed.plant(plane.data)
     etcd = plane.start_etcd()
     try:

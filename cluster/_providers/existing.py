@@ -2,50 +2,36 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from kubernetes.config.config_exception import ConfigException
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.cluster._client import REQUEST_ERRORS, Api, ApiError
+from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._kubeconfig import read_context, users_files, write_kubeconfig
-from kubeproof.cluster._providers.request import Running, Setup
+from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster
 
 _PROBE_DEADLINE = 15.0
-_POD_OF_NO_CLASS = {
-    "apiVersion": "v1",
-    "kind": "Pod",
-    "metadata": {"generateName": "kubeproof-probe-", "namespace": "default"},
-    "spec": {"priorityClassName": "kubeproof-no-such-class", "containers": [{"name": "probe", "image": "none"}]},
-}
 
 
 @contextmanager
-def existing_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
-    assert setup.context is not None
-    cluster, user = read_context(users_files(), setup.context)
+def existing_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster]:
+    assert spec.context is not None
+    cluster, user = read_context(users_files(), spec.context)
     # With this context alone in it, no tool that is given the file can reach another cluster.
     kubeconfig = write_kubeconfig(folder / "kubeconfig", cluster=cluster, user=user)
     try:
         _check_user(user)
         with closing(Api(kubeconfig)) as api:
             api.transport.send("GET", "/api", timeout=_PROBE_DEADLINE)
-            priority_admission = _refuses_unknown_classes(api)
     except (*REQUEST_ERRORS, ConfigException, OSError) as error:
         raise ClusterError(
-            f"The context {setup.context!r} cannot be used: {error}\n"
-            f"Check that this works: kubectl --context {setup.context} get namespaces"
+            f"The context {spec.context!r} cannot be used: {error}\n"
+            f"Check that this works: kubectl --context {spec.context} get namespaces"
         ) from None
-    yield Running(kubeconfig, priority_admission, setup.webhook_host)
-
-
-def _refuses_unknown_classes(api: Api) -> bool:
-    with suppress(ApiError):
-        api.create(_POD_OF_NO_CLASS, dry_run=True)
-        return False
-    return True
+    yield StartedCluster(kubeconfig, spec.webhook_host)
 
 
 def _check_user(user: Obj) -> None:

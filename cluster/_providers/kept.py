@@ -12,10 +12,10 @@ from functools import partial
 
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._host.folders import copy_control_plane_logs, is_locked, locked, state_folder
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._providers.folders import copy_control_plane_logs, is_locked, locked, state_folder
-from kubeproof.cluster._providers.programs import find_control_plane
-from kubeproof.cluster._providers.request import Running, Setup
+from kubeproof.cluster._programs.find import find_control_plane
+from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster, merged_flags
 
 READY = "ready"
 
@@ -23,7 +23,7 @@ _STOP_DEADLINE = 10.0
 _PROBE_DEADLINE = 5.0
 
 
-class Kept:
+class KeptCluster:
     """The files by which runs and the keeper know of each other."""
 
     def __init__(self) -> None:
@@ -36,18 +36,18 @@ class Kept:
         self._label = self.folder / "setup.json"
 
     @contextmanager
-    def borrowed(self, setup: Setup) -> Iterator[Running]:
+    def borrowed(self, spec: ClusterSpec) -> Iterator[StartedCluster]:
         """Reuse the cluster if it is alive, clean and as asked; otherwise replace it. One run has it at a time."""
-        label = json.dumps([repr(find_control_plane(setup.version)), setup.all_api_server_flags])
+        label = json.dumps([repr(find_control_plane(spec.version)), merged_flags(*spec.api_server_flags)])
         if is_locked(self._users_lock):
             print("kubeproof: waiting for another run to finish with the kept cluster", file=sys.stderr)
         with locked(self._users_lock):
             if not (self._label.is_file() and self._label.read_text() == label and self._is_healthy()):
                 self._stop()
-                self._start(setup)
+                self._start(spec)
             self._label.unlink(missing_ok=True)
             save_logs = partial(copy_control_plane_logs, self.folder)
-            yield Running(self.kubeconfig, setup.priority_admission, "127.0.0.1", self._trouble, save_logs)
+            yield StartedCluster(self.kubeconfig, "127.0.0.1", self._crash_report, save_logs)
             with suppress(FileNotFoundError):
                 self._label.write_text(label)
 
@@ -59,23 +59,23 @@ class Kept:
             return self._stop()
 
     def _is_healthy(self) -> bool:
-        if self._trouble() is None:
+        if self._crash_report() is None:
             with suppress(*REQUEST_ERRORS), closing(Api(self.kubeconfig)) as api:
                 return bool(api.transport.send("GET", "/readyz", timeout=_PROBE_DEADLINE))
         return False
 
-    def _trouble(self) -> str | None:
+    def _crash_report(self) -> str | None:
         return None if is_locked(self.keeper_lock) else "The kept cluster has ended. The next run will replace it."
 
-    def _start(self, setup: Setup) -> None:
+    def _start(self, spec: ClusterSpec) -> None:
         self.folder.mkdir(mode=0o700)
         command = [
             sys.executable,
             "-P",
             "-m",
-            f"{__package__}.keeper",
-            setup.version or "",
-            *setup.all_api_server_flags,
+            f"{__package__}.kept_daemon",
+            spec.version or "",
+            *merged_flags(*spec.api_server_flags),
         ]
         # The keeper closes its output once the cluster is ready, or has failed.
         said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)

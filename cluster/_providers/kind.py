@@ -15,12 +15,12 @@ from kubeproof._formats.objects import Obj, is_true
 from kubeproof._formats.yaml_reader import read_documents
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, Query
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._host.ports import is_local
+from kubeproof.cluster._host.process import Guard, Process
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._providers.collector import NewKinds
-from kubeproof.cluster._providers.ports import is_local
-from kubeproof.cluster._providers.process import Guard, Process
-from kubeproof.cluster._providers.programs import find_kind, find_kubectl
-from kubeproof.cluster._providers.request import Running, Setup
+from kubeproof.cluster._programs.find import find_kind, find_kubectl
+from kubeproof.cluster._providers.garbage_collector import GarbageCollectorRestarter
+from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster, merged_flags
 
 _READY_DEADLINE = 300.0
 _DOCKER_DEADLINE = 60.0
@@ -28,11 +28,11 @@ _DESKTOP_HOST = "host.docker.internal"
 
 
 @contextmanager
-def kind_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
-    cluster = _describe(setup, folder)
-    config = _read_config(setup.kind_config)
+def kind_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster]:
+    cluster = _describe(spec, folder)
+    config = _read_config(spec.kind_config)
     has_one_manager = sum(node.get("role", "control-plane") == "control-plane" for node in config.get("nodes", [])) <= 1
-    config["kubeadmConfigPatches"] = [*config.get("kubeadmConfigPatches", []), _kubeadm_patch(setup, has_one_manager)]
+    config["kubeadmConfigPatches"] = [*config.get("kubeadmConfigPatches", []), _kubeadm_patch(spec, has_one_manager)]
     (folder / "kind.json").write_text(json.dumps(config))
     which = [f"--name={cluster.name}", f"--kubeconfig={cluster.kubeconfig_path}"]
 
@@ -42,7 +42,7 @@ def kind_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
         # KindCluster.create() would outlive a killed run, and loses kind's account of a failure.
         image = [f"--image={cluster.image}"] if cluster.image else []
         _run_kind(cluster, "create", "cluster", *which, *image, f"--config={folder / 'kind.json'}")
-        for name in setup.images:
+        for name in spec.images:
             _run_kind(cluster, "load", "docker-image", f"--name={cluster.name}", "--", name)
         api = stack.enter_context(closing(Api(cluster.kubeconfig_path)))
         if not holds_within(_READY_DEADLINE, partial(_is_ready, api)):
@@ -51,16 +51,17 @@ def kind_cluster(setup: Setup, folder: Path) -> Iterator[Running]:
             )
         if has_one_manager:
             # Only once: after a second end, the kubelet would keep the manager down for 10 s and more.
-            stack.enter_context(NewKinds(api, cache(partial(_restart_controller_manager, cluster.name))))
-        yield Running(
+            stack.enter_context(
+                GarbageCollectorRestarter(api, cache(partial(_restart_controller_manager, cluster.name)))
+            )
+        yield StartedCluster(
             cluster.kubeconfig_path,
-            setup.priority_admission,
             _host_address(),
             save_logs=lambda to: _run_kind(cluster, "export", "logs", f"--name={cluster.name}", str(to.absolute())),
         )
 
 
-def _describe(setup: Setup, folder: Path) -> Any:
+def _describe(spec: ClusterSpec, folder: Path) -> Any:
     try:
         from pytest_kind import KindCluster
     except ImportError:
@@ -75,7 +76,7 @@ def _describe(setup: Setup, folder: Path) -> Any:
     cluster = KindCluster(
         str(folder),
         kubeconfig=folder / "kubeconfig",
-        image=setup.kind_image or (setup.version and f"kindest/node:v{setup.version}"),
+        image=spec.kind_image or (spec.version and f"kindest/node:v{spec.version}"),
         kind_path=find_kind(),
         kubectl_path=find_kubectl(),
     )
@@ -93,8 +94,8 @@ def _read_config(path: Path | None) -> Obj:
     return documents[0]
 
 
-def _kubeadm_patch(setup: Setup, has_one_manager: bool) -> str:
-    flags = [flag.lstrip("-").partition("=") for flag in setup.all_api_server_flags]
+def _kubeadm_patch(spec: ClusterSpec, has_one_manager: bool) -> str:
+    flags = [flag.lstrip("-").partition("=") for flag in merged_flags(*spec.api_server_flags)]
     # Without an election, a restarted manager need not wait for its own Lease to run out.
     manager = {"leader-elect": str(not has_one_manager).lower(), "kube-api-qps": "200", "kube-api-burst": "400"}
     return json.dumps(
@@ -109,7 +110,7 @@ def _kubeadm_patch(setup: Setup, has_one_manager: bool) -> str:
 def _run_kind(cluster: Any, *arguments: str) -> None:
     with Process(f"kind {arguments[0]}", [cluster.kind_path, *arguments], log=cluster.path / "kind.log") as kind:
         if kind.wait():
-            raise ClusterError(kind.obituary())
+            raise ClusterError(kind.exit_report())
 
 
 def _is_ready(api: Api) -> bool:

@@ -1,4 +1,4 @@
-"""The one way in: a cluster as asked for, for the length of a `with` block."""
+"""Starts the cluster that a specification describes, with the matching provider."""
 
 import json
 import secrets
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubeproof.cluster._access import Access
-from kubeproof.cluster._providers.folders import run_folder
-from kubeproof.cluster._providers.request import Running, Setup
+from kubeproof.cluster._access import ClusterAccess
+from kubeproof.cluster._host.folders import run_folder
+from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster
 
 if TYPE_CHECKING:
     from kubeproof.cluster._client import Api
@@ -18,43 +18,42 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Cluster:
-    access: Access
+    access: ClusterAccess
     admin: "Api"
-    running: Running
+    started: StartedCluster
 
 
 @contextmanager
-def provide(setup: Setup) -> Iterator[Cluster]:
-    with run_folder() as folder, _provider(setup, folder) as running, ExitStack() as stack:
+def provide(spec: ClusterSpec) -> Iterator[Cluster]:
+    with run_folder() as folder, _provider(spec, folder) as started, ExitStack() as stack:
         from kubeproof.cluster._client import Api  # only now: see `embedded_cluster`
 
-        admin = stack.enter_context(closing(Api(running.kubeconfig)))
-        access = Access(
-            provider=setup.provider,
-            kubeconfig=running.kubeconfig,
+        admin = stack.enter_context(closing(Api(started.kubeconfig)))
+        access = ClusterAccess(
+            provider=spec.provider,
+            kubeconfig=started.kubeconfig,
             version=json.loads(admin.transport.send("GET", "/version")[1])["gitVersion"],
             run_id=secrets.token_hex(5),
             folder=folder,
-            priority_admission=running.priority_admission,
-            host_address=running.host_address,
+            host_address=started.host_address,
         )
-        yield Cluster(access, admin, running)
+        yield Cluster(access, admin, started)
 
 
-def _provider(setup: Setup, folder: Path) -> AbstractContextManager[Running]:
+def _provider(spec: ClusterSpec, folder: Path) -> AbstractContextManager[StartedCluster]:
     # Each is imported when chosen, which keeps a run on a kept cluster short.
-    if setup.provider == "existing":
+    if spec.provider == "existing":
         from kubeproof.cluster._providers.existing import existing_cluster
 
-        return existing_cluster(setup, folder)
-    if setup.provider == "kind":
+        return existing_cluster(spec, folder)
+    if spec.provider == "kind":
         from kubeproof.cluster._providers.kind import kind_cluster
 
-        return kind_cluster(setup, folder)
-    if setup.keep:
-        from kubeproof.cluster._providers.kept import Kept
+        return kind_cluster(spec, folder)
+    if spec.keep:
+        from kubeproof.cluster._providers.kept import KeptCluster
 
-        return Kept().borrowed(setup)
+        return KeptCluster().borrowed(spec)
     from kubeproof.cluster._providers.embedded import embedded_cluster
 
-    return embedded_cluster(setup, folder)
+    return embedded_cluster(spec, folder)

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._kubelet import ready_node
 from kubeproof.cluster._polling import holds_within
 from kubeproof.cluster._providers.control_plane import ControlPlane
+from kubeproof.cluster._simulation.kubelet import ready_node
 
 _DEADLINE = 120.0
 _PROBE_DEADLINE = 1.0
@@ -38,7 +38,7 @@ def prove_managers(plane: ControlPlane, api: Api) -> None:
 
 def _await(plane: ControlPlane, program: str, is_ready: Callable[[], object]) -> None:
     def check() -> object:
-        if trouble := plane.trouble():
+        if trouble := plane.crash_report():
             raise ClusterError(f"The embedded cluster did not start: {trouble}\n\n{_ADVICE}")
         with suppress(*REQUEST_ERRORS):
             return is_ready()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from kubeproof._formats.objects import Obj
-from kubeproof.cluster._proxy.choice import Choice
 from kubeproof.cluster._proxy.exchange import Exchange
+from kubeproof.cluster._proxy.request_filter import RequestFilter
 
 
 class Log:
@@ -37,7 +37,7 @@ class Log:
 class Requests:
     """The chosen requests, as a live list of dicts."""
 
-    def __init__(self, log: Log, choice: Choice, since: float) -> None:
+    def __init__(self, log: Log, choice: RequestFilter, since: float) -> None:
         self._log, self._choice, self._since = log, choice, since
 
     def get(self) -> list[Obj]:

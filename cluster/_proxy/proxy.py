@@ -10,10 +10,10 @@ from typing import Unpack
 from kubeproof._formats.names import did_you_mean
 from kubeproof.cluster._client import UnknownKind
 from kubeproof.cluster._polling import holds_within
-from kubeproof.cluster._proxy.choice import Choice, Terms
 from kubeproof.cluster._proxy.exchange import WRITES
 from kubeproof.cluster._proxy.faults import REASONS, Effect, Fault, FaultNeverFired
 from kubeproof.cluster._proxy.log import Requests
+from kubeproof.cluster._proxy.request_filter import RequestFilter, Terms
 from kubeproof.cluster._proxy.thread import ProxyThread
 
 
@@ -95,9 +95,9 @@ class FaultProxy:
         self._server.faults.append(fault)
         return fault
 
-    def _choice(self, terms: Terms) -> Choice:
+    def _choice(self, terms: Terms) -> RequestFilter:
         self._require_served(terms.get("kind"))
-        return Choice(terms)
+        return RequestFilter(terms)
 
     def _require_served(self, kind: str | None) -> None:
         if kind is not None and kind not in (served := self._server.upstream.served_kinds(kind)):

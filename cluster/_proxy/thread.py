@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kubeproof._formats.redaction import remember_secret
+from kubeproof.cluster._host.certificates import CertificateAuthority
 from kubeproof.cluster._kubeconfig import write_kubeconfig
-from kubeproof.cluster._providers.certificates import Authority
 from kubeproof.cluster._proxy.exchange import Exchange
 from kubeproof.cluster._proxy.server import HOST, Server
 from kubeproof.cluster._proxy.watches import Hold, Release
@@ -64,7 +64,7 @@ class ProxyThread:
 
     def _listen(self, folder: Path) -> Path:
         # Go's client sends a token only over TLS.
-        authority, stem = Authority(), f"proxy-{secrets.token_hex(4)}"
+        authority, stem = CertificateAuthority(), f"proxy-{secrets.token_hex(4)}"
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(*authority.issue(folder, stem, HOST))
         port = self._await(self.server.listen(context))

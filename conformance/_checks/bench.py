@@ -6,14 +6,13 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 
 from kubeproof._formats.redaction import redact_text
-from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._proxy import Effect, Exchange, Fault, ProxyThread
-from kubeproof.cluster._scope import Scope
+from kubeproof.cluster import ClusterError, Fault
+from kubeproof.cluster._internal import Effect, Exchange, ProxyThread, Scope
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.settings import KOPF_PATIENCE, PATIENCE, Settings
 from kubeproof.conformance._checks.traffic import Traffic, is_work
 from kubeproof.conformance._checks.verdicts import Difference, NeverSettled, Suspicion, Unjudged
-from kubeproof.conformance._stage.site import Site
+from kubeproof.conformance._environment import Environment
 
 Judge = Callable[[], list[Difference]]
 
@@ -46,7 +45,7 @@ class Pace:
 
 
 class Bench:
-    def __init__(self, site: Site, proxy: ProxyThread, scope: Scope, settings: Settings) -> None:
+    def __init__(self, environment: Environment, proxy: ProxyThread, scope: Scope, settings: Settings) -> None:
         self.proxy, self.scope, self.settings = proxy, scope, settings
         self.objects = Objects(scope.admin)
         self.traffic = Traffic(scope.admin, settings, cluster_is_ours=scope.access.is_ours)
@@ -55,7 +54,7 @@ class Bench:
         self.hurried = False
         """Whether this run repeats one that has already waited in vain for as long as allowed."""
         self.ready_at = 0.0
-        self._site = site
+        self._environment = environment
         self._started_at = 0
         self._not_before = 0.0
         self._deeds: list[tuple[float, str]] = []
@@ -96,7 +95,7 @@ class Bench:
 
     @property
     def is_running(self) -> bool:
-        return self._site.controller_is_running()
+        return self._environment.controller_is_running()
 
     def start(self, kind: str) -> None:
         """Start the controller unless it runs, and wait until it has read objects of this kind."""
@@ -105,7 +104,7 @@ class Bench:
             self.tell("the controller starts")
             self._started_at = len(self.log)
             try:
-                self._site.start_controller(self.proxy.kubeconfig, {})
+                self._environment.start_controller(self.proxy.kubeconfig, {})
             except ClusterError as error:
                 raise self._death(str(error)) from None
         # An interpreter on a busy machine is slow to start, however quick the controller.
@@ -120,13 +119,13 @@ class Bench:
     def kill(self, *, quietly: bool = False) -> None:
         if not quietly:
             self.tell("the controller is killed")
-        self._site.stop_controller(gracefully=False)
+        self._environment.stop_controller(gracefully=False)
         while self.traffic.leases:
             self.objects.release(self.traffic.leases.pop())
 
     def stop(self) -> None:
         self.tell("the controller is stopped")
-        self._site.stop_controller(gracefully=True)
+        self._environment.stop_controller(gracefully=True)
 
     def reads_of(self, kind: str, since: int) -> list[Exchange]:
         reads = (it for it in self.log.since(since) if it.verb in ("list", "watch") and it.kind == kind)
@@ -217,13 +216,13 @@ class Bench:
         time.sleep(_TICK)
         if self.proxy.server.errors:
             raise self.proxy.server.errors.pop()
-        if trouble := self._site.trouble():
+        if trouble := self._environment.crash_report():
             if self.is_running:
                 raise Unjudged(trouble)
             raise self._death(trouble)
 
-    def _death(self, obituary: str) -> Exception:
+    def _death(self, exit_report: str) -> Exception:
         """A command that has never reached the cluster is more likely mistyped than a faulty controller."""
         if not self.log:
-            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {obituary}")
-        return Suspicion([Difference("died", obituary, final=True)])
+            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {exit_report}")
+        return Suspicion([Difference("died", exit_report, final=True)])

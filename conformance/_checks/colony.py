@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from kubeproof._formats.objects import Obj, dig, holding_finalizers, in_namespace, title_of
-from kubeproof.cluster._client import ApiError, UnknownKind, ignoring
+from kubeproof.cluster import ApiError, UnknownKind
+from kubeproof.cluster._internal import ignoring
 from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.bench import Bench
 from kubeproof.conformance._checks.objects import is_as_good_as_gone

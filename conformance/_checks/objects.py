@@ -3,7 +3,8 @@
 import secrets
 
 from kubeproof._formats.objects import Obj, dig, holding_finalizers
-from kubeproof.cluster._client import Api, ApiError, Resource, ignoring
+from kubeproof.cluster import ApiError
+from kubeproof.cluster._internal import Api, Resource, ignoring
 from kubeproof.conformance._checks.specimen import Key
 
 _LONG_AGO = "2000-01-01T00:00:00.000000Z"

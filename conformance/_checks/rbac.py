@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kubeproof.cluster._proxy import Exchange
+from kubeproof.cluster._internal import Exchange
 
 
 def rules_used(exchanges: Iterable[Exchange]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof._formats.yaml_reader import ManifestError
-from kubeproof.cluster._manifests import load_manifests
+from kubeproof.cluster import load_manifests
 
 MARK = "kubeproof.test/sample"
 

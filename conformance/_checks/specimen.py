@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 from kubeproof._formats.objects import Obj, dig, title
-from kubeproof.cluster._proxy import Exchange
+from kubeproof.cluster._internal import Exchange
 
 
 @dataclass(frozen=True)

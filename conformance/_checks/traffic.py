@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import remember_secret, secrets_in
-from kubeproof.cluster._client import Api
-from kubeproof.cluster._proxy import Exchange
+from kubeproof.cluster._internal import Api, Exchange
 from kubeproof.conformance._checks.fields import Fields, flatten, without_times
 from kubeproof.conformance._checks.settings import Settings
 from kubeproof.conformance._checks.specimen import Key, Specimen, is_creation

@@ -12,8 +12,7 @@ from collections.abc import Sequence
 from kubeproof import __version__
 from kubeproof.conformance._cli import check, clusters, gate, run
 from kubeproof.conformance._cli.errors import CommandError
-from kubeproof.conformance._report.status import Status
-from kubeproof.conformance._report.text import printable
+from kubeproof.conformance._report import ExitStatus, printable
 
 _SUBCOMMANDS = (run, gate, check, clusters)
 
@@ -29,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:
         # Python's own status for a crash is 1, which here would be a verdict.
         traceback.print_exc()
-    return int(Status.UNJUDGED)
+    return int(ExitStatus.UNJUDGED)
 
 
 def _parser() -> argparse.ArgumentParser:

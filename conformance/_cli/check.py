@@ -3,21 +3,31 @@
 from __future__ import annotations
 
 import argparse
-import json
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof.cluster._providers.request import DEFAULT_VERSION
+from kubeproof.cluster._internal import DEFAULT_VERSION
 from kubeproof.conformance._cli.errors import CommandError, refusing
-from kubeproof.conformance._requirements import load_suite
+from kubeproof.conformance._report import load_suite
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._implementation import Implementation
 
 _SUITE = Path(__file__).parents[1] / "checks"
-# An implementation file's command runs in that file's folder, and this one has to run in the user's.
-_IN_FOLDER = ["/bin/sh", "-c", 'cd "$0" && exec "$@"']
 _QUIET = ["-qq", "-s", "--tb=no", "-rN", "--override-ini=console_output_style=classic"]
-_PASSED_ON = ("sample", "shared", "ignore", "patience", "timeout_scale", "cluster", "context", "version")
+_PASSED_ON = (
+    "implementation",
+    "sample",
+    "shared",
+    "ignore",
+    "patience",
+    "timeout_scale",
+    "cluster",
+    "context",
+    "version",
+)
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -53,53 +63,57 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from kubeproof.conformance._checks.presenter import Presenter
-    from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.policy import Policy
-    from kubeproof.conformance._report.runner import clear_report, run_suite
+    from kubeproof.conformance._plugin.checks.presenter import Presenter
+    from kubeproof.conformance._plugin.reporting.run_suite import clear_report, run_suite
+    from kubeproof.conformance._report import Policy, ReportError
 
     only = tuple(dict.fromkeys(name for names in arguments.only for name in names.split(",")))
-    with TemporaryDirectory(prefix="kubeproof-check-") as scratch, refusing(ReportError):
+    with refusing(ReportError):
         clear_report(arguments.report)
-        implementation = Path(arguments.implementation or Path(scratch, "implementation.toml"))
-        _check_input(arguments, only, implementation)
+        implementation = _check_input(arguments, only)
         return run_suite(
             _SUITE,
             bundled=True,
             report=arguments.report,
             policy=Policy(features=only),
-            pytest_options=[*_QUIET, f"--kube-implementation={implementation}", *_pytest_options(arguments)],
+            pytest_options=[*_QUIET, *_pytest_options(arguments)],
+            implementation=implementation,
             plugins=[Presenter(only, None if arguments.implementation else _controller_arguments(arguments))],
         )
 
 
-def _check_input(arguments: argparse.Namespace, only: tuple[str, ...], implementation: Path) -> None:
+def _check_input(arguments: argparse.Namespace, only: tuple[str, ...]) -> Implementation:
     """Refuse at once what would otherwise fail after the cluster has started."""
-    from kubeproof.cluster._errors import ClusterError
+    from kubeproof.cluster import ClusterError
     from kubeproof.conformance._checks.sample import Sample
     from kubeproof.conformance._checks.settings import Settings
     from kubeproof.conformance._checks.trials import CHECKS
+    from kubeproof.conformance._environment import read_manifests
     from kubeproof.conformance._implementation import load_implementation
-    from kubeproof.conformance._stage.installation import read_manifests
 
     with refusing(ValueError, ClusterError, OSError):
         for name in set(only) - CHECKS.keys():
             raise CommandError(f"there is no check {name!r}.{did_you_mean(name, CHECKS)} They are: {', '.join(CHECKS)}")
         if arguments.cluster == "existing" and not arguments.disruptive:
             raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
-        if not arguments.implementation:
-            implementation.write_text(_implementation_file(arguments), encoding="utf-8")
-            read_manifests(map(Path, arguments.install))
-        elif arguments.command or arguments.install or arguments.service_account:
+        if arguments.implementation and (arguments.command or arguments.install or arguments.service_account):
             raise CommandError("--implementation takes the place of --install, --service-account and the command")
-        if not load_implementation(implementation).command:
-            raise CommandError(f"{implementation} has no command, and the checks must start and kill the controller")
+        if arguments.implementation:
+            implementation = load_implementation(Path(arguments.implementation))
+        else:
+            implementation = _implementation_from(arguments)
+            read_manifests(map(Path, arguments.install))
+        if not implementation.command:
+            raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
         Settings(shared=arguments.shared, ignore=arguments.ignore, patience=arguments.patience)
         for path in arguments.sample:
             Sample.load(Path(path))
+    return implementation
 
 
-def _implementation_file(arguments: argparse.Namespace) -> str:
+def _implementation_from(arguments: argparse.Namespace) -> Implementation:
+    from kubeproof.conformance._implementation import build_implementation
+
     if not arguments.command:
         raise CommandError("give the command that starts the controller after --, or --implementation FILE")
     program = arguments.command[0]
@@ -109,11 +123,12 @@ def _implementation_file(arguments: argparse.Namespace) -> str:
     table = {
         "name": Path(script).name,
         "version": "(unversioned)",
-        "install": [str(Path(path).absolute()) for path in arguments.install],
-        "command": [*_IN_FOLDER, str(Path.cwd()), *arguments.command],
+        "install": arguments.install,
+        "command": arguments.command,
         "service_account": arguments.service_account,
     }
-    return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items() if value)
+    given = {key: value for key, value in table.items() if value}
+    return build_implementation(given, source="the command line", folder=Path.cwd())
 
 
 def _controller_arguments(arguments: argparse.Namespace) -> list[str]:

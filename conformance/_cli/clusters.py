@@ -6,10 +6,10 @@ import argparse
 import sys
 from collections import Counter
 
-from kubeproof.cluster._errors import ClusterError
-from kubeproof.cluster._providers.request import DEFAULT_VERSION, Setup, check_flag, check_version
+from kubeproof.cluster import ClusterError
+from kubeproof.cluster._internal import DEFAULT_VERSION, ClusterSpec, check_flag, check_version
 from kubeproof.conformance._cli.errors import CommandError, refusing
-from kubeproof.conformance._report.text import printable
+from kubeproof.conformance._report import printable
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -48,33 +48,30 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _up(arguments: argparse.Namespace) -> int:
-    from kubeproof.cluster._providers.kept import Kept
+    from kubeproof.cluster._internal import KeptCluster
 
     with refusing(ClusterError, ValueError):
         version = arguments.kube_version and check_version(arguments.kube_version)
-        setup = Setup(version=version, api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)))
-        with Kept().borrowed(setup) as cluster:
+        spec = ClusterSpec(version=version, api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)))
+        with KeptCluster().borrowed(spec) as cluster:
             print(cluster.kubeconfig, flush=True)
     print(f"For kubectl: export KUBECONFIG={cluster.kubeconfig}\nEnd it with: kubeproof down", file=sys.stderr)
     return 0
 
 
 def _down(_: argparse.Namespace) -> int:
-    from kubeproof.cluster._providers.kept import Kept
+    from kubeproof.cluster._internal import KeptCluster
 
     with refusing(ClusterError):
-        print("The kept cluster has ended." if Kept().end() else "No kept cluster was running.")
+        print("The kept cluster has ended." if KeptCluster().end() else "No kept cluster was running.")
     return 0
 
 
 def _sweep(arguments: argparse.Namespace) -> int:
-    from kubeproof.cluster._client import REQUEST_ERRORS
-    from kubeproof.cluster._polling import FINALIZER_PATIENCE
-    from kubeproof.cluster._providers.provide import provide
-    from kubeproof.cluster._sweep import objects_by_run, sweep
+    from kubeproof.cluster._internal import FINALIZER_TIMEOUT, REQUEST_ERRORS, objects_by_run, provide, sweep
 
-    setup = Setup(provider="existing", context=arguments.kube_context)
-    with refusing(ClusterError, ValueError, *REQUEST_ERRORS), provide(setup) as cluster:
+    spec = ClusterSpec(provider="existing", context=arguments.kube_context)
+    with refusing(ClusterError, ValueError, *REQUEST_ERRORS), provide(spec) as cluster:
         runs = objects_by_run(cluster.admin)
         if unknown := [run for run in arguments.run if run not in runs]:
             raise CommandError(f"nothing here is from the run {unknown[0]}; leave out --run to list the runs")
@@ -84,7 +81,7 @@ def _sweep(arguments: argparse.Namespace) -> int:
             since = min(obj["metadata"]["creationTimestamp"] for obj in runs[run])
             print(printable(f"run {run}, since {since}: {kinds}"))
         for run in chosen:
-            for problem in sweep(cluster.admin, run, patience=FINALIZER_PATIENCE):
+            for problem in sweep(cluster.admin, run, patience=FINALIZER_TIMEOUT):
                 print(printable(problem))
         left = objects_by_run(cluster.admin).keys() & set(chosen) if chosen else set()
     if not chosen:

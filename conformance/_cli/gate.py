@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kubeproof.conformance._cli.errors import refusing
-from kubeproof.conformance._requirements import LEVELS
+from kubeproof.conformance._report import LEVELS
 
 if TYPE_CHECKING:
-    from kubeproof.conformance._report.policy import Policy
+    from kubeproof.conformance._report import Policy
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -51,9 +51,7 @@ def add_policy_options(parser: argparse.ArgumentParser) -> None:
 
 
 def policy_of(arguments: argparse.Namespace) -> Policy:
-    from kubeproof.conformance._report.merge import read_merged
-    from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.policy import Policy
+    from kubeproof.conformance._report import Policy, ReportError, read_merged
 
     with refusing(ReportError):
         return Policy(
@@ -65,15 +63,11 @@ def policy_of(arguments: argparse.Namespace) -> Policy:
 
 
 def _gate(arguments: argparse.Namespace) -> int:
-    from kubeproof.conformance._report.gate import judge
-    from kubeproof.conformance._report.merge import read_merged
-    from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.publish import publish
-    from kubeproof.conformance._report.writers.terminal import print_verdict
+    from kubeproof.conformance._report import ReportError, judge, print_verdict, publish_report, read_merged
 
     with refusing(ReportError):
         verdict = judge(read_merged(arguments.reports), policy_of(arguments))
         if arguments.report:
-            publish(verdict, arguments.report)
+            publish_report(verdict, arguments.report)
     print_verdict(verdict, folder=arguments.report)
     return verdict.status

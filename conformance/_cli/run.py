@@ -10,8 +10,7 @@ from pathlib import Path
 
 from kubeproof.conformance._cli.errors import CommandError, refusing
 from kubeproof.conformance._cli.gate import add_policy_options, policy_of
-from kubeproof.conformance._report.folder import JSON
-from kubeproof.conformance._report.shard import Shard
+from kubeproof.conformance._report import JSON, Shard
 
 # pytest's options that are worth having without `--`; each is passed on under its own name.
 _PASSED_ON = (
@@ -63,8 +62,8 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from kubeproof.conformance._report.model import ReportError
-    from kubeproof.conformance._report.runner import bundled_suite, clear_report, run_suite
+    from kubeproof.conformance._plugin.reporting.run_suite import bundled_suite, clear_report, run_suite
+    from kubeproof.conformance._report import ReportError
 
     given = vars(arguments)
     passed_on = [f"{names[-1]}={given[names[-1]]}" for names, _, _ in _PASSED_ON if given[names[-1]] is not None]

@@ -3,63 +3,56 @@
 import sys
 from collections.abc import Generator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-from kubeproof.conformance._plugin.fixtures import SCENE
 from kubeproof.conformance._plugin.options import options_of
-
-if TYPE_CHECKING:
-    from kubeproof.conformance._plugin.run import Run
-
-RUN = pytest.StashKey["Run"]()
+from kubeproof.conformance._plugin.stash_keys import STATE, TEST_CONTEXT
 
 _SETTINGS = pytest.StashKey[ExitStack]()
 _MATCHERS = "kubeproof.matchers"
 _MARKERS = ("kube_needs", "kube_exclusive")
 
 
-def run_of(config: pytest.Config) -> "Run":
-    if RUN not in config.stash:
-        from kubeproof.conformance._plugin.run import Run
-
-        config.stash[RUN] = Run(config)
-    return config.stash[RUN]
-
-
 def pytest_sessionstart(session: pytest.Session) -> None:
     options = options_of(session.config)
     if options.implementation or options.report:
-        run_of(session.config)  # so that a bad file stops the run at once, and SIGTERM still leaves a report
+        from kubeproof.conformance._plugin.state import state_of
+
+        state_of(session.config)  # so that a bad file stops the run at once, and SIGTERM still leaves a report
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     options = options_of(node.config)
     if options.cluster != "embedded" or options.keep:
-        node.workerinput["kubeproof_stage"] = run_of(node.config).share()
+        from kubeproof.conformance._plugin.state import POOL_ADDRESS, state_of
+
+        node.workerinput[POOL_ADDRESS] = state_of(node.config).share_pool()
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
-    if run := session.config.stash.get(RUN, None):
-        run.close(failed=session.testsfailed > 0)
-        getattr(session.config, "workeroutput", {})["kubeproof"] = (run.remarks, run.ended_in_trouble)
-        if run.ended_in_trouble and session.exitstatus == pytest.ExitCode.OK:
+    if state := session.config.stash.get(STATE, None):
+        state.close(failed=session.testsfailed > 0)
+        getattr(session.config, "workeroutput", {})["kubeproof"] = (state.summary_lines, state.crashed)
+        if state.crashed and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node: Any) -> None:
-    remarks, ended_in_trouble = getattr(node, "workeroutput", {}).get("kubeproof", ([], False))
-    if remarks:
-        run = run_of(node.config)
-        run.remarks += remarks
-        run.ended_in_trouble |= ended_in_trouble
+    summary_lines, crashed = getattr(node, "workeroutput", {}).get("kubeproof", ([], False))
+    if summary_lines:
+        from kubeproof.conformance._plugin.state import state_of
+
+        state = state_of(node.config)
+        state.summary_lines += summary_lines
+        state.crashed |= crashed
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
-    for line in config.stash[RUN].remarks if RUN in config.stash else []:
+    for line in config.stash[STATE].summary_lines if STATE in config.stash else []:
         terminalreporter.line(f"kubeproof: {line}", yellow=True)
 
 
@@ -76,8 +69,9 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 def pytest_runtest_setup_needs(item: pytest.Item) -> None:
     if _uses_a_cluster(item) or any(map(item.get_closest_marker, _MARKERS)):
         from kubeproof.conformance._plugin.needs import needs_of, skip_if_unsupported
+        from kubeproof.conformance._plugin.state import state_of
 
-        skip_if_unsupported(item, run_of(item.config), needs_of(item))
+        skip_if_unsupported(item, state_of(item.config), needs_of(item))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -85,8 +79,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     __tracebackhide__ = True
     with _refusing_unfinished():
         yield
-    if trouble := _trouble(item):
-        pytest.fail(trouble, pytrace=False)
+    if crash := _crash_report(item):
+        pytest.fail(crash, pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -99,23 +93,23 @@ def pytest_runtest_teardown(item: pytest.Item) -> Generator[None]:
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
     report = yield
-    if not report.passed and SCENE in item.stash:
-        item.stash[SCENE].has_a_verdict = True
+    if not report.passed and TEST_CONTEXT in item.stash:
+        item.stash[TEST_CONTEXT].has_failed_or_skipped = True
     if report.failed and _uses_a_cluster(item):
-        from kubeproof.conformance._plugin import evidence
+        from kubeproof.conformance._plugin import failure_details
 
-        evidence.mask_traceback(report)
-        if SCENE in item.stash:
-            evidence.add(item, item.stash[SCENE], report)
+        failure_details.mask_traceback(report)
+        if TEST_CONTEXT in item.stash:
+            failure_details.add(item, item.stash[TEST_CONTEXT], report)
     return report
 
 
 def _uses_a_cluster(item: pytest.Item) -> bool:
-    return "_kube_scene" in getattr(item, "fixturenames", ())
+    return "_kube_context" in getattr(item, "fixturenames", ())
 
 
-def _trouble(item: pytest.Item) -> str | None:
-    return item.stash[SCENE].trouble() if SCENE in item.stash else None
+def _crash_report(item: pytest.Item) -> str | None:
+    return item.stash[TEST_CONTEXT].crash_report() if TEST_CONTEXT in item.stash else None
 
 
 def _matcher_settings(item: pytest.Item) -> AbstractContextManager[None]:
@@ -124,7 +118,7 @@ def _matcher_settings(item: pytest.Item) -> AbstractContextManager[None]:
     return configure(
         time_scale=options_of(item.config).timeout_scale,
         verbosity=item.config.get_verbosity(pytest.Config.VERBOSITY_ASSERTIONS),
-        abort=lambda: _trouble(item),
+        abort=lambda: _crash_report(item),
     )
 
 

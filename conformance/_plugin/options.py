@@ -2,9 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import pytest
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._implementation import Implementation
 
 _CLUSTERS = ("embedded", "kind", "existing")
 
@@ -26,7 +29,7 @@ _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "artifacts": ("string", "DIR", "On failure, save the test's objects and the cluster's logs in this folder."),
 }
 _PATHS = ("kind_config", "implementation", "report", "artifacts")
-# An option that would do nothing is refused, lest someone think that it had.
+# An option that would have no effect on the chosen cluster is refused.
 _ONLY_FOR = {
     "context": ("existing",),
     "webhook_host": ("existing",),
@@ -61,6 +64,8 @@ class Options(NamedTuple):
 
 
 _PARSED = pytest.StashKey[Options]()
+# The `kubeproof` command sets this when its own arguments describe the controller.
+IMPLEMENTATION = pytest.StashKey["Implementation"]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -85,6 +90,18 @@ def options_of(config: pytest.Config) -> Options:
     return config.stash[_PARSED]
 
 
+def implementation_of(config: pytest.Config) -> "Implementation | None":
+    """The controller that the user named, or None if the run is to use the reference controller."""
+    if IMPLEMENTATION not in config.stash and (path := options_of(config).implementation):
+        from kubeproof.conformance._implementation import ImplementationError, load_implementation
+
+        try:
+            config.stash[IMPLEMENTATION] = load_implementation(path)
+        except ImplementationError as error:
+            raise pytest.UsageError(str(error)) from None
+    return config.stash.get(IMPLEMENTATION, None)
+
+
 def _parse(config: pytest.Config) -> Options:
     values = {name: _value(config, name) for name in _OPTIONS}
     cluster = values["cluster"] = values["cluster"] or "embedded"
@@ -92,7 +109,7 @@ def _parse(config: pytest.Config) -> Options:
     try:
         _check_fit(config, cluster, values)
         if values["version"] or values["apiserver_flag"]:
-            from kubeproof.cluster._providers.request import check_flag, check_version
+            from kubeproof.cluster._internal import check_flag, check_version
 
             values["version"] = values["version"] and check_version(values["version"])
             values["apiserver_flag"] = list(map(check_flag, values["apiserver_flag"]))

@@ -10,25 +10,26 @@ import pytest
 
 if TYPE_CHECKING:
     from kubeproof.cluster import FaultProxy
-    from kubeproof.conformance._plugin.scene import Scene
-    from kubeproof.conformance._stage.controller import Controller
+    from kubeproof.conformance._environment import Controller
+    from kubeproof.conformance._plugin.context import TestContext
 
 
 @pytest.fixture
 def kube_proxy(
-    _kube_scene: "Scene", kube_controller: "Controller", pytestconfig: pytest.Config
+    _kube_context: "TestContext", kube_controller: "Controller", pytestconfig: pytest.Config
 ) -> Iterator["FaultProxy"]:
     """Restarts the controller behind a proxy that records its requests and injects faults."""
     __tracebackhide__ = True
-    from kubeproof.cluster._proxy import FaultProxy, ProxyThread
-    from kubeproof.conformance._plugin.hooks import run_of
+    from kubeproof.cluster import FaultProxy
+    from kubeproof.cluster._internal import ProxyThread
+    from kubeproof.conformance._plugin.state import state_of
 
-    _kube_scene.need("fault-proxy")
+    _kube_context.need("fault-proxy")
     with (
-        TemporaryDirectory(dir=_kube_scene.site.access().folder) as folder,
+        TemporaryDirectory(dir=_kube_context.environment.access().folder) as folder,
         closing(ProxyThread(kube_controller.kubeconfig, Path(folder))) as thread,
     ):
-        proxy = FaultProxy(thread, kill=kube_controller.kill, patience=run_of(pytestconfig).patience)
+        proxy = FaultProxy(thread, kill=kube_controller.kill, patience=state_of(pytestconfig).finalizer_timeout)
         kube_controller.stop()
         kube_controller.start(kubeconfig=proxy.kubeconfig)
         yield proxy

@@ -2,29 +2,26 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from pathlib import Path
 
 from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.redaction import redact_text
-from kubeproof.conformance._implementation import REFERENCE, ImplementationError, load_implementation
+from kubeproof.conformance._implementation import REFERENCE, Implementation, load_implementation
 from kubeproof.conformance._report.model import Claims
-from kubeproof.conformance._requirements import RequirementsError, Suite
+from kubeproof.conformance._report.requirements import RequirementsError, Suite
 
 _GENERIC_CHECKS = "kubeproof-checks"
 
 
-def load_claims(path: Path | None, suite: Suite) -> Claims:
-    try:
-        implementation = load_implementation(path or REFERENCE)
-    except ImplementationError as error:
-        raise RequirementsError(str(error)) from None
+def load_claims(named: Implementation | None, suite: Suite) -> Claims:
+    """`named` is None if the run uses the reference controller."""
+    implementation = named or load_implementation(REFERENCE)
     if suite.name == _GENERIC_CHECKS:
         # They apply to every controller; the file's claims are about the controller's own suite.
         implementation = replace(implementation, features=None, known_failures={})
     # With no file to say otherwise, a team's own suite is claimed whole.
-    claimed = suite.features if path is None or implementation.features is None else implementation.features
-    _check(f"{path}: features", claimed, suite, suite.features)
-    _check(f"{path}: known_failures", implementation.known_failures, suite, suite.requirements)
+    claimed = suite.features if named is None or implementation.features is None else implementation.features
+    _check(f"{implementation.source}: features", claimed, suite, suite.features)
+    _check(f"{implementation.source}: known_failures", implementation.known_failures, suite, suite.requirements)
     return Claims(
         name=implementation.name,
         version=implementation.version,

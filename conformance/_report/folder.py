@@ -7,7 +7,7 @@ from pathlib import Path
 JSON, JUNIT, MARKDOWN, BADGE, HTML = NAMES = ("report.json", "junit.xml", "summary.md", "badge.svg", "report.html")
 
 
-def clear(folder: Path) -> None:
+def clear_folder(folder: Path) -> None:
     """Remove an earlier report, so that it cannot be taken for this run's."""
     for name in NAMES:
         (folder / name).unlink(missing_ok=True)

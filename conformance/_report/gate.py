@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from kubeproof.conformance._report import baseline
+from kubeproof.conformance._report.exit_status import ExitStatus
 from kubeproof.conformance._report.model import Attempt, Outcome, Report
 from kubeproof.conformance._report.policy import Policy
+from kubeproof.conformance._report.requirements import Level
 from kubeproof.conformance._report.results import Assessment, Cell, Result, assess, grade, matrix
-from kubeproof.conformance._report.status import Status
 from kubeproof.conformance._report.text import first_line, plural
-from kubeproof.conformance._requirements import Level
 
 _FEW = 3
 _HEADLINES = {
-    Status.HOLDS: "Conformance holds",
-    Status.DOES_NOT_HOLD: "Conformance does not hold",
-    Status.UNJUDGED: "Conformance could not be judged",
+    ExitStatus.HOLDS: "Conformance holds",
+    ExitStatus.DOES_NOT_HOLD: "Conformance does not hold",
+    ExitStatus.UNJUDGED: "Conformance could not be judged",
 }
 _WORDS = {
     Outcome.FAILED: "failed",
@@ -49,15 +49,15 @@ class Verdict:
     notes: list[str]
 
     @property
-    def status(self) -> Status:
+    def status(self) -> ExitStatus:
         if not self.objections:
-            return Status.HOLDS
+            return ExitStatus.HOLDS
         unjudged = all(objection.outcome is Outcome.UNJUDGED for objection in self.objections)
-        return Status.UNJUDGED if unjudged else Status.DOES_NOT_HOLD
+        return ExitStatus.UNJUDGED if unjudged else ExitStatus.DOES_NOT_HOLD
 
     @property
     def headline(self) -> str:
-        if self.policy.shard and self.status is Status.HOLDS:
+        if self.policy.shard and self.status is ExitStatus.HOLDS:
             return f"No verdict yet: shard {self.policy.shard} did its share. Give every shard to `kubeproof gate`"
         return _HEADLINES[self.status] + (f" ({self.policy.narrowing})" if self.policy.narrowing else "")
 

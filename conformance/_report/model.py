@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
-from kubeproof.conformance._requirements import Suite
+from kubeproof.conformance._report.requirements import Suite
 
 
 class ReportError(ValueError):

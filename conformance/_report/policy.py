@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from kubeproof._formats.names import did_you_mean
 from kubeproof.conformance._report.model import Report, ReportError
+from kubeproof.conformance._report.requirements import Level, Requirement, Suite
 from kubeproof.conformance._report.shard import Shard
-from kubeproof.conformance._requirements import Level, Requirement, Suite
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,7 +15,7 @@ _WRITERS = {
 }
 
 
-def publish(verdict: Verdict, destination: Path) -> None:
+def publish_report(verdict: Verdict, destination: Path) -> None:
     """Write the verdict in every format."""
     try:
         folder.write(destination, {name: render(verdict) for name, render in _WRITERS.items()})

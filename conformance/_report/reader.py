@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 import jsonschema
 
 from kubeproof.conformance._report.model import Attempt, Catalogue, Claims, Outcome, Report, ReportError, Run
+from kubeproof.conformance._report.requirements import Feature, Requirement, Suite
 from kubeproof.conformance._report.text import first_line
 from kubeproof.conformance._report.writers.document import FORMAT
-from kubeproof.conformance._requirements import Feature, Requirement, Suite
 
 MAX_BYTES = 256 * 2**20
 SCHEMA = files("kubeproof.conformance") / "report.schema.json"

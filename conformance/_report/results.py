@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from kubeproof.conformance._report.model import Attempt, Outcome, Report
-from kubeproof.conformance._requirements import LEVELS, Level, Requirement
+from kubeproof.conformance._report.requirements import LEVELS, Level, Requirement
 
 
 class Result(StrEnum):

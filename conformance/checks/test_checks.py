@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from kubeproof.conformance._requirements import load_suite
+from kubeproof.conformance._report import load_suite
 
 if TYPE_CHECKING:
-    from kubeproof.conformance._checks.session import Session
+    from kubeproof.conformance._plugin.checks.session import Session
 
 pytestmark = pytest.mark.kube_needs("fault-proxy", "disruptive")
 
@@ -17,7 +17,7 @@ NAMES = load_suite(Path(__file__).parent).requirements
 
 @pytest.fixture(scope="module")
 def checks(pytestconfig: pytest.Config) -> Iterator["Session"]:
-    from kubeproof.conformance._checks.session import Session  # slow to import, and not needed to list the tests
+    from kubeproof.conformance._plugin.checks.session import Session  # slow to import, and not needed to list the tests
 
     with ExitStack() as stack:
         try:

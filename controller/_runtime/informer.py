@@ -5,7 +5,7 @@ import threading
 from collections.abc import Mapping
 
 from kubeproof._formats.objects import Obj, timestamp, title_of
-from kubeproof.cluster._client import Api, Follower, Listing, Query, ignoring, label_selector
+from kubeproof.cluster._client import Api, Listing, Query, Reflector, ignoring, label_selector
 from kubeproof.controller._model.kinds import Kind
 from kubeproof.controller._model.meta import Key, key_of, labels_of, namespace_of, uid_of
 from kubeproof.controller._model.selectors import has_labels
@@ -25,15 +25,15 @@ class Informer(Store):
         self._api = api
         self._labels = {} if kind.shared or self.resource.namespaced else selector
         self._query = Query(self.resource, labels=label_selector(self._labels))
-        self._follower = Follower(
+        self._reflector = Reflector(
             api, self._query, on_list=self._on_list, on_event=self.take_event, on_error=self._on_error
         )
 
     def start(self) -> None:
-        self._follower.start()
+        self._reflector.start()
 
     def stop(self) -> None:
-        self._follower.stop()
+        self._reflector.stop()
 
     def fetch(self, key: Key) -> Obj | None:
         """Ask the server. Do so before an act that cannot be undone rests on what the cache holds, or lacks."""

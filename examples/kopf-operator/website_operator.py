@@ -27,7 +27,7 @@ def accept(meta, status, patch, **_):
 
 @kopf.on.create("example.com", "websites", backoff=BACKOFF)
 @kopf.on.update("example.com", "websites", backoff=BACKOFF)
-def publish(body, spec, meta, namespace, name, uid, **_):
+def publish_report(body, spec, meta, namespace, name, uid, **_):
     # The UID, unlike the name, is short, and no Website in another namespace has it.
     page = {"metadata": {"name": f"page-{uid}"}, "data": {"index.html": spec["page"]}}
     kopf.append_owner_reference(page, body)

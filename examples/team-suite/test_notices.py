@@ -15,7 +15,7 @@ def notice(text):
     return {"apiVersion": "team.example.com/v1", "kind": "Notice", "metadata": {"name": "news"}, "spec": {"text": text}}
 
 
-def publish(kube, text):
+def publish_report(kube, text):
     created = kube.create(notice(text))
     eventually(created).should(have_condition("Ready"))
     return created, kube.ref("ConfigMap", created.name)
@@ -23,14 +23,14 @@ def publish(kube, text):
 
 @pytest.mark.kube_requirement("NOTICE-1")
 def test_a_notice_is_published(kube):
-    _, config_map = publish(kube, "hello")
+    _, config_map = publish_report(kube, "hello")
 
     expect(config_map).to(have_field("data.text", "hello"))
 
 
 @pytest.mark.kube_requirement("NOTICE-2")
 def test_an_edit_reaches_the_config_map(kube):
-    created, config_map = publish(kube, "hello")
+    created, config_map = publish_report(kube, "hello")
 
     created.patch({"spec": {"text": "goodbye"}})
 
@@ -39,8 +39,8 @@ def test_an_edit_reaches_the_config_map(kube):
 
 @pytest.mark.kube_requirement("NOTICE-3")
 def test_deleting_a_notice_spares_its_namesake(kube):
-    ours, our_config_map = publish(kube, "ours")
-    _, their_config_map = publish(kube.new_namespace(), "theirs")
+    ours, our_config_map = publish_report(kube, "ours")
+    _, their_config_map = publish_report(kube.new_namespace(), "theirs")
 
     ours.delete()
 

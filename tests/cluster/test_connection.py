@@ -15,8 +15,8 @@ from kubernetes.config import ConfigException
 
 from kubeproof.cluster._client import Api, ApiError, Unreachable
 from kubeproof.cluster._client.connection import Connection, OfficialClient
+from kubeproof.cluster._host.certificates import CertificateAuthority
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
-from kubeproof.cluster._providers.certificates import Authority
 from kubeproof.cluster._proxy import ProxyThread
 
 
@@ -122,7 +122,7 @@ def test_a_malformed_proxy_is_refused_without_its_password(edited, password):
 
 
 def test_certificates_are_checked_as_kubectl_checks_them(kube, edited):
-    stranger = Authority().bundle
+    stranger = CertificateAuthority().bundle
     with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
         answers(edited({"certificate-authority-data": stranger}))
     with pytest.raises(Unreachable, match=r"(?i)hostname"):
@@ -133,4 +133,6 @@ def test_certificates_are_checked_as_kubectl_checks_them(kube, edited):
 
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
 def test_the_check_can_be_turned_off(edited):
-    assert answers(edited({"certificate-authority-data": Authority().bundle, "insecure-skip-tls-verify": True}))
+    assert answers(
+        edited({"certificate-authority-data": CertificateAuthority().bundle, "insecure-skip-tls-verify": True})
+    )

@@ -8,13 +8,13 @@ import pytest
 import urllib3
 
 from kubeproof.cluster import ClusterError
+from kubeproof.cluster._host.ports import reserved_port
 from kubeproof.cluster._kubeconfig import read_current
+from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._providers import embedded
-from kubeproof.cluster._providers.ports import reserved_port
-from kubeproof.cluster._providers.programs import find_control_plane
+from kubeproof.cluster._providers.etcd_snapshot import EtcdSnapshot
 from kubeproof.cluster._providers.provide import provide
-from kubeproof.cluster._providers.request import Setup, merged_flags
-from kubeproof.cluster._providers.seed import Seed
+from kubeproof.cluster._providers.spec import ClusterSpec, merged_flags
 from kubeproof.matchers import be_not_found_error, eventually
 from tests.objects import config_map
 
@@ -84,7 +84,7 @@ def test_a_failed_start_shows_the_log_and_leaves_nothing(tmp_path, monkeypatch):
     monkeypatch.setenv("KUBEPROOF_STATE_DIR", str(tmp_path))
     before = set(psutil.Process().children())
 
-    with pytest.raises(ClusterError) as failure, provide(Setup(api_server_flags=("--no-such-flag",))):
+    with pytest.raises(ClusterError) as failure, provide(ClusterSpec(api_server_flags=("--no-such-flag",))):
         pass
 
     failure.match(r"(?s)kube-apiserver exited with status 1.*unknown flag: --no-such-flag.*Check --kube-apiserver-flag")
@@ -105,14 +105,14 @@ def test_a_port_that_is_taken_after_it_was_chosen_is_given_up(monkeypatch):
                 yield port
 
         monkeypatch.setattr(embedded, "reserved_port", stolen_once)
-        cluster = stack.enter_context(provide(Setup()))
+        cluster = stack.enter_context(provide(ClusterSpec()))
         assert not read_current(cluster.access.kubeconfig)[0]["server"].endswith(f":{stolen[0]}")
 
 
 @pytest.mark.slow
 def test_a_damaged_seed_is_made_again():
-    setup = Setup(api_server_flags=("--event-ttl=61m",))
-    seed = Seed(find_control_plane(None), setup.api_server_flags)
+    setup = ClusterSpec(api_server_flags=("--event-ttl=61m",))
+    seed = EtcdSnapshot(find_control_plane(None), setup.api_server_flags)
     seed.discard()
     (seed._folder / "member/wal").mkdir(parents=True)
     (seed._folder / "member/wal/0000000000000000-0000000000000000.wal").write_bytes(b"damaged")

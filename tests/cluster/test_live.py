@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from kubeproof.cluster._client import follower
+from kubeproof.cluster._client import reflector
 from kubeproof.matchers import be_forbidden_error, be_numerically, consistently, eventually, have_field, have_len
 from tests.objects import config_map, crd, custom
 
@@ -59,7 +59,7 @@ def test_an_expired_watch_lists_again_and_reports_the_gap(kube, group):
 
 
 def test_catching_up_from_a_forgotten_version_is_a_gap_though_the_state_is_the_same(kube, group, monkeypatch):
-    monkeypatch.setattr(follower, "_FIRST_PAUSE", 0.2)  # longer than the silence that ends a catching up
+    monkeypatch.setattr(reflector, "_FIRST_PAUSE", 0.2)  # longer than the silence that ends a catching up
     _, quiet = kube.apply([crd(group), custom(group)])
     view = quiet.open_watch(5)
     view._version = "1"
@@ -71,7 +71,7 @@ def test_catching_up_from_a_forgotten_version_is_a_gap_though_the_state_is_the_s
 
 
 def test_a_view_of_a_quiet_object_keeps_up_with_the_servers_version(kube, monkeypatch):
-    monkeypatch.setattr(follower, "_WATCH_SECONDS", 3)  # a bookmark comes shortly before a watch ends
+    monkeypatch.setattr(reflector, "_WATCH_SECONDS", 3)  # a bookmark comes shortly before a watch ends
     view = kube.create(config_map("quiet")).open_watch(5)
     later = int(kube.create(config_map("busy")).get()["metadata"]["resourceVersion"])
 
@@ -86,15 +86,15 @@ def test_a_kind_that_cannot_be_watched_is_refused_with_the_way_out(kube):
 
 def test_a_stalled_watch_cannot_make_consistently_pass(kube, monkeypatch):
     counter = kube.create(config_map(data={"n": "0"}))
-    watch = follower.Follower._watch
+    watch = reflector.Reflector._watch
 
     def stall_once(self, since):
-        monkeypatch.setattr(follower.Follower, "_watch", watch)
+        monkeypatch.setattr(reflector.Reflector, "_watch", watch)
         counter.patch({"data": {"n": "1"}})
         counter.patch({"data": {"n": "0"}})
         self._stopped.wait()
 
-    monkeypatch.setattr(follower.Follower, "_watch", stall_once)
+    monkeypatch.setattr(reflector.Reflector, "_watch", stall_once)
     with pytest.raises(AssertionError, match='found "1"'):
         consistently(counter, duration=0.5).should(have_field("data.n", "0"))
 

@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from kubeproof.cluster import ClusterError
-from kubeproof.cluster._providers.programs import find_control_plane
-from kubeproof.cluster._providers.request import DEFAULT_VERSION
+from kubeproof.cluster._programs.find import find_control_plane
+from kubeproof.cluster._programs.versions import DEFAULT_VERSION
 
-FETCH_ETCD = "from kubeproof.cluster._providers.programs import _fetch; print(_fetch('etcd', ('3.4.16',), ('etcd',)))"
+FETCH_ETCD = "from kubeproof.cluster._programs.find import _fetch; print(_fetch('etcd', ('3.4.16',), ('etcd',)))"
 
 
 @pytest.fixture

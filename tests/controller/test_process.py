@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 import pytest
 import urllib3
 
-from kubeproof.cluster._providers.ports import reserved_port
+from kubeproof.cluster._host.ports import reserved_port
 from kubeproof.controller._settings import FEATURES
 from kubeproof.matchers import (
     be_absent,

@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 import pytest
 import urllib3
 
-from kubeproof.cluster._providers.certificates import Authority
-from kubeproof.cluster._providers.ports import reserved_port
+from kubeproof.cluster._host.certificates import CertificateAuthority
+from kubeproof.cluster._host.ports import reserved_port
 from kubeproof.controller._model.kinds import POD
 from kubeproof.controller._model.meta import name_of, with_annotations
 from kubeproof.controller._runtime import Refusal, serving
@@ -33,7 +33,7 @@ def routes():
 
 @pytest.fixture
 def post(routes, tmp_path):
-    authority = Authority()
+    authority = CertificateAuthority()
     authority.issue(tmp_path, "tls", HOST)
     with (
         reserved_port() as port,

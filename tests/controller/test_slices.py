@@ -1,8 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from kubeproof._formats.names import is_dns_label
 from kubeproof.controller._model.jobs import QUEUE_NAME, SLICE_SIZE

@@ -1,7 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from kubeproof._formats.yaml_reader import read_documents
 from kubeproof._formats.yaml_writer import to_yaml

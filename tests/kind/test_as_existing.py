@@ -5,10 +5,10 @@ import subprocess
 
 import pytest
 
+from kubeproof.cluster._cleanup.sweep import everything
 from kubeproof.cluster._client import Api
+from kubeproof.cluster._programs.find import find_kind
 from kubeproof.cluster._providers.kind import _host_address
-from kubeproof.cluster._providers.programs import find_kind
-from kubeproof.cluster._sweep import everything
 from kubeproof.matchers import be_true, equal, eventually, have_condition, have_each
 from tests.objects import config_map, crd, custom
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from kubeproof.cluster._providers.programs import find_kind
+from kubeproof.cluster._programs.find import find_kind
 from kubeproof.matchers import be_empty, be_true, equal, eventually
 from tests.plugin import webhook_project
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof.conformance._implementation import REFERENCE
+from kubeproof.conformance._implementation.file import REFERENCE
 from tests.mutants.catalogue import MUTANTS
 from tests.mutants.trial import run_trial
 

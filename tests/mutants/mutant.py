@@ -6,7 +6,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from kubeproof.conformance._implementation import REFERENCE
+from kubeproof.conformance._implementation.file import REFERENCE
 
 SOURCE = REFERENCE.parent
 

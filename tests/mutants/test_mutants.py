@@ -1,7 +1,7 @@
 import pytest
 
-from kubeproof.conformance._implementation import load_implementation
-from kubeproof.conformance._requirements import load_suite
+from kubeproof.conformance._implementation.file import load_implementation
+from kubeproof.conformance._report.requirements import load_suite
 from tests.mutants.catalogue import MUTANTS, write_implementation
 from tests.mutants.mutant import Mutant, Patch, StalePatch
 from tests.mutants.trial import ROOT, Trial, run_trial

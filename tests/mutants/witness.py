@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kubeproof.conformance._plugin.fixtures import SCENE
+from kubeproof.conformance._plugin.fixtures import TEST_CONTEXT
 
 _OUTCOMES = pytest.StashKey[list]()
 
@@ -43,8 +43,8 @@ def _outcome(item, call, report):
         return report.outcome
     if call.when != "call":
         return f"error in {call.when}"
-    scene = item.stash[SCENE]
-    if scene.site.trouble():
+    scene = item.stash[TEST_CONTEXT]
+    if scene.site.crash_report():
         return "the controller died"
     if "Traceback" in scene.controller_log():
         return "the controller raised an exception"

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from kubeproof.cluster._providers.folders import run_folder
+from kubeproof.cluster._host.folders import run_folder
 from kubeproof.matchers import be_empty, be_true, eventually
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from kubeproof.cluster._sweep import objects_by_run
+from kubeproof.cluster._cleanup.sweep import objects_by_run
 from kubeproof.matchers import be_not_found_error, be_true, eventually, expect, have_annotation
 from tests.objects import config_map, crd, custom
 from tests.plugin import webhook_project
@@ -53,11 +53,11 @@ def test_an_exec_plugin_beside_the_kubeconfig_is_run_again_as_its_token_expires(
         "test_one.py",
         """
         from kubeproof.cluster._providers.provide import provide
-        from kubeproof.cluster._providers.request import Setup
+        from kubeproof.cluster._providers.spec import ClusterSpec
         from kubeproof.matchers import be_numerically, eventually, have_len
 
         def test_one():
-            with provide(Setup(provider="existing", context="host")) as cluster:
+            with provide(ClusterSpec(provider="existing", context="host")) as cluster:
                 before = len(open("calls").read())
                 calls_after_a_request = lambda: cluster.admin.transport.send("GET", "/api") and open("calls").read()
                 eventually(calls_after_a_request).should(have_len(be_numerically(">", before + 1)))

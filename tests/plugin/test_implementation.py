@@ -1,6 +1,6 @@
 import pytest
 
-from kubeproof.conformance._implementation import MAX_BYTES, REFERENCE, ImplementationError, load_implementation
+from kubeproof.conformance._implementation.file import MAX_BYTES, REFERENCE, ImplementationError, load_implementation
 
 MINIMAL = 'name = "mine"\nversion = "1"\ncommand = ["./manager"]\n'
 

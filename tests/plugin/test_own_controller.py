@@ -154,7 +154,7 @@ def test_the_reference_controller_and_the_priority_switch_come_only_when_asked_f
 
 
 def test_a_kustomization_is_built(tmp_path):
-    from kubeproof.conformance._stage.installation import read_manifests
+    from kubeproof.conformance._environment.installation import read_manifests
 
     (tmp_path / "bases").mkdir()
     (tmp_path / "bases/one.yaml").write_text("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: one}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kubeproof import suites
-from kubeproof.conformance._requirements import load_suite
+from kubeproof.conformance._report.requirements import load_suite
 
 FOLDER = Path(suites.__file__).parent
 SUITE = load_suite(FOLDER)

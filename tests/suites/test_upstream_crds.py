@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from kubeproof.conformance._implementation import REFERENCE
+from kubeproof.conformance._implementation.file import REFERENCE
 
 ROOT = Path(__file__).parents[2]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kubeproof._formats.objects import holding_finalizers
-from kubeproof.cluster._proxy import Exchange
+from kubeproof.cluster._internal import Exchange
 from kubeproof.conformance._checks.colony import Refused
 from kubeproof.conformance._checks.fields import Fields, flatten, replacing
 from kubeproof.conformance._checks.objects import is_as_good_as_gone

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.cluster._client import ApiError
+from kubeproof.cluster import ApiError
 from kubeproof.conformance._checks.baseline import changes_between
 from kubeproof.conformance._checks.specimen import Key, Specimen, Write
 from kubeproof.conformance._checks.study import Study

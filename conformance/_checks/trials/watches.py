@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
-from kubeproof.cluster._proxy import Effect, Exchange, Release
+from kubeproof.cluster._internal import Effect, Exchange, Release
 from kubeproof.conformance._checks.specimen import Specimen, is_creation
 from kubeproof.conformance._checks.study import Study, in_turn, once_fired
 from kubeproof.conformance._checks.verdicts import Difference, NeverFired, NotApplicable, require_none

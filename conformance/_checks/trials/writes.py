@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, pairwise
 
 from kubeproof._formats.objects import dig
-from kubeproof.cluster._proxy import Effect, Exchange
+from kubeproof.cluster._internal import Effect, Exchange
 from kubeproof.conformance._checks.bench import GLANCE
 from kubeproof.conformance._checks.specimen import Key, Phase, Write, is_creation
 from kubeproof.conformance._checks.study import Study, in_turn, once_fired

@@ -1,19 +1,19 @@
 """badge.svg. It is green only if the gate holds for the whole run, and always counts the whole of what is claimed."""
 
+from kubeproof.conformance._report.exit_status import ExitStatus
 from kubeproof.conformance._report.gate import Verdict
-from kubeproof.conformance._report.status import Status
 from kubeproof.conformance._report.writers.templates import TEMPLATES
 
 _LOOKS = {
-    Status.HOLDS: ("holds", "#1a7f37"),
-    Status.DOES_NOT_HOLD: ("fails", "#cf222e"),
-    Status.UNJUDGED: ("not judged", "#9a6700"),
+    ExitStatus.HOLDS: ("holds", "#1a7f37"),
+    ExitStatus.DOES_NOT_HOLD: ("fails", "#cf222e"),
+    ExitStatus.UNJUDGED: ("not judged", "#9a6700"),
 }
 
 
 def render(verdict: Verdict) -> str:
     word, colour = _LOOKS[verdict.status]
-    if verdict.status is Status.HOLDS and verdict.policy.narrowing:
+    if verdict.status is ExitStatus.HOLDS and verdict.policy.narrowing:
         word, colour = ("one shard", "#6e7781") if verdict.policy.shard else ("holds in part", "#9a6700")
     message = f"{word}, {verdict.overall.passed}/{verdict.overall.total}"
     return TEMPLATES.get_template("badge.svg.j2").render(label="conformance", message=message, colour=colour)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from kubeproof.conformance._report.gate import Verdict
+from kubeproof.conformance._report.requirements import LEVELS
 from kubeproof.conformance._report.results import Cell, Grade
 from kubeproof.conformance._report.text import clip, one_line, printable
-from kubeproof.conformance._requirements import LEVELS
 
 # GitHub shows nothing of a summary over 1 MiB.
 MAX_ENTRIES = 50

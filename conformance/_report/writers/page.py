@@ -9,9 +9,9 @@ from collections import Counter
 from markupsafe import Markup
 
 from kubeproof.conformance._report.gate import Verdict
+from kubeproof.conformance._report.requirements import LEVELS
 from kubeproof.conformance._report.results import Result
 from kubeproof.conformance._report.writers.templates import FOLDER, TEMPLATES
-from kubeproof.conformance._requirements import LEVELS
 
 # A failed wait spells its timeline out after the diff; the page draws it instead.
 _SPELLED_TIMELINE = re.compile(r"\n *(?:\n +[0-9]+\.[0-9]{2}s  .*)+(?:\n +no change for .*)?\n*")

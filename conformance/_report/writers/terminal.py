@@ -7,17 +7,17 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from kubeproof.conformance._report.exit_status import ExitStatus
 from kubeproof.conformance._report.folder import HTML
 from kubeproof.conformance._report.gate import Verdict
+from kubeproof.conformance._report.requirements import LEVELS
 from kubeproof.conformance._report.results import Cell, Grade
-from kubeproof.conformance._report.status import Status
 from kubeproof.conformance._report.text import one_line
-from kubeproof.conformance._requirements import LEVELS
 
 MAX_LINES = 20
 
 _GRADES = {Grade.SUCCESS: "green", Grade.PARTIAL: "yellow", Grade.FAILURE: "red", Grade.NOT_APPLICABLE: "dim"}
-_STATUSES = {Status.HOLDS: "bold green", Status.DOES_NOT_HOLD: "bold red", Status.UNJUDGED: "bold yellow"}
+_STATUSES = {ExitStatus.HOLDS: "bold green", ExitStatus.DOES_NOT_HOLD: "bold red", ExitStatus.UNJUDGED: "bold yellow"}
 
 
 def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None = None) -> None:

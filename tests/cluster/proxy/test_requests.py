@@ -12,8 +12,8 @@ import urllib3
 
 from kubeproof.cluster import ApiError, UnknownKind
 from kubeproof.cluster._client import Api, Query, Unreachable
+from kubeproof.cluster._host.certificates import CertificateAuthority
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
-from kubeproof.cluster._providers.certificates import Authority
 from kubeproof.cluster._proxy import Exchange, FaultNeverFired, ProxyThread
 from kubeproof.cluster._proxy.protobuf import MAGIC, read_metadata
 from kubeproof.matchers import (
@@ -197,7 +197,7 @@ def test_it_keeps_the_identity_of_a_token(kube, tmp_path, config_map):
 
 def test_it_presents_a_client_certificate(tmp_path):
     """The embedded API server takes no client certificates, so a bare TLS socket stands in for one that does."""
-    authority, peers = Authority(), []
+    authority, peers = CertificateAuthority(), []
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(*authority.issue(tmp_path, "server", "127.0.0.1"))
     context.load_verify_locations(cadata=authority.pem)

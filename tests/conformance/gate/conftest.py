@@ -1,7 +1,7 @@
 import pytest
 
 # pytester forgets what a run imports, so these would be imported again for each.
-from kubeproof.conformance._report import runner, selection  # noqa: F401
+from kubeproof.conformance._plugin.reporting import run_suite, selection  # noqa: F401
 from tests.conformance.gate.tiny_suite import TinySuite
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from kubeproof.conformance._report.gate import judge
 from kubeproof.conformance._report.model import Attempt, Catalogue, Claims, Outcome, Report, Run
 from kubeproof.conformance._report.policy import Policy
-from kubeproof.conformance._requirements import Feature, Requirement, Suite
+from kubeproof.conformance._report.requirements import Feature, Requirement, Suite
 
 LEVELS = {"A-1": "core", "A-2": "extended", "A-3": "stricter", "B-1": "core"}
 TESTS = {"a1": ("A-1",), "a1b": ("A-1",), "a2": ("A-2",), "a2b": ("A-2",), "a3": ("A-3",), "b1": ("B-1",)}

@@ -7,14 +7,15 @@ import jsonschema
 import pytest
 
 from kubeproof.conformance._cli import main
+from kubeproof.conformance._implementation.file import load_implementation
 from kubeproof.conformance._report.claims import load_claims
 from kubeproof.conformance._report.gate import judge
 from kubeproof.conformance._report.model import Attempt, Outcome
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.reader import SCHEMA, read_report
+from kubeproof.conformance._report.requirements import load_suite
 from kubeproof.conformance._report.results import Grade, Result
 from kubeproof.conformance._report.writers import document
-from kubeproof.conformance._requirements import load_suite
 from tests.conformance.gate.made_up import TESTS, report
 
 FORMAT_1 = Path(__file__).with_name("format-1")
@@ -127,6 +128,6 @@ def test_the_files_of_format_1_are_still_read_and_written():
     sample = read_report(FORMAT_1)
     assert as_json(sample) == json.loads((FORMAT_1 / "report.json").read_text())
     assert load_suite(FORMAT_1) == sample.suite
-    assert load_claims(FORMAT_1 / "implementation.toml", sample.suite) == sample.claims
+    assert load_claims(load_implementation(FORMAT_1 / "implementation.toml"), sample.suite) == sample.claims
     assert main(["gate", str(FORMAT_1), f"--baseline={FORMAT_1}"]) == 0
     assert main(["gate", str(FORMAT_1), "--level=extended"]) == 1

@@ -1,6 +1,12 @@
 import pytest
 
-from kubeproof.conformance._requirements import FILE_NAME, Requirement, RequirementsError, find_suite_folder, load_suite
+from kubeproof.conformance._report.requirements import (
+    FILE_NAME,
+    Requirement,
+    RequirementsError,
+    find_suite_folder,
+    load_suite,
+)
 from tests.conformance.gate.tiny_suite import REQUIREMENTS
 
 

@@ -121,7 +121,7 @@ def test_stopping_at_a_known_failure(tiny):
 def test_every_way_for_a_test_to_end_without_passing(tiny):
     tiny.last("""
         import unittest
-        from kubeproof.conformance._report.outcomes import cannot_judge, does_not_apply
+        from kubeproof.conformance._plugin.reporting.outcomes import cannot_judge, does_not_apply
         pytestmark = check("A-1")
 
         @pytest.fixture

@@ -259,7 +259,7 @@ print(sorted({"jinja2", "jsonschema", "rich", "yaml", "kubeproof.conformance._re
 
 def test_what_a_passing_test_did_not_try_is_in_the_report(tiny):
     tiny.last("""
-        from kubeproof.conformance._plugin.notes import CAVEATS
+        from kubeproof.conformance._plugin.stash_keys import CAVEATS
 
         @check("A-1")
         def test_last(request): request.node.stash[CAVEATS] = ["One fault never fired."]

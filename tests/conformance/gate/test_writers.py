@@ -10,7 +10,7 @@ from kubeproof.conformance._report import folder
 from kubeproof.conformance._report.gate import judge
 from kubeproof.conformance._report.model import Attempt, Outcome
 from kubeproof.conformance._report.policy import Policy
-from kubeproof.conformance._report.publish import publish
+from kubeproof.conformance._report.publish import publish_report
 from kubeproof.conformance._report.reader import read_report
 from kubeproof.conformance._report.writers import badge, junit, markdown, page
 from kubeproof.conformance._report.writers.terminal import print_verdict
@@ -50,7 +50,7 @@ def test_text_does_not_act_on_a_terminal(capsys):
 
 def test_every_file_is_well_formed_and_the_json_loses_nothing(tmp_path):
     verdict = saying(NASTY)
-    publish(verdict, tmp_path)
+    publish_report(verdict, tmp_path)
     assert not [path.name for path in tmp_path.iterdir() if CONTROLS.search(path.read_bytes().decode())]
     assert "<img src=x" in ElementTree.parse(tmp_path / "junit.xml").find(".//failure").text
     assert ElementTree.parse(tmp_path / "badge.svg").getroot().get("aria-label") == "conformance: fails, 1/4"

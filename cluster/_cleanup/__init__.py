@@ -1,0 +1,1 @@
+"""Recording what a test or a run creates, and deleting it afterwards."""

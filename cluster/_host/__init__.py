@@ -1,0 +1,1 @@
+"""This machine's resources: processes, ports, folders and certificates."""

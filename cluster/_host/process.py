@@ -1,0 +1,118 @@
+"""Child processes that cannot outlive us, however we end."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from kubeproof._formats.redaction import redact_text
+from kubeproof.cluster._errors import ClusterError
+
+_LOG_END_BYTES = 1 << 16
+_LOG_END_LINES = 20
+_LONGEST_LINE = 600
+
+
+class Guard:
+    """A shell that runs a command when this process ends without having dismissed it, even by SIGKILL.
+
+    It waits on a pipe whose other end only we hold, in a process group of its own, out of reach of Ctrl-C.
+    """
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._shell = subprocess.Popen(
+            ["/bin/sh", "-c", 'trap "" HUP INT TERM; read -r _ || "$@"', "kubeproof-guard", *command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            process_group=0,
+        )
+        self.group = self._shell.pid
+
+    def dismiss(self) -> None:
+        self._shell.communicate(b"\n")
+
+
+class Process:
+    """A program and all that it starts, as one process group, with their output in a log file."""
+
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        *,
+        log: Path,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self.name, self.log = name, log
+        self._stopped = False
+        self._guard = Guard(["kill", "-KILL", "0"])
+        try:
+            with log.open("ab") as output:
+                self._log_start = output.tell()
+                self._child = subprocess.Popen(
+                    command,
+                    cwd=cwd,
+                    env=env,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=subprocess.STDOUT,
+                    process_group=self._guard.group,
+                )
+        except OSError as error:
+            self._guard.dismiss()
+            raise ClusterError(f"{name} could not be started: {error.strerror}: {error.filename}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def wait(self, timeout: float | None = None) -> int:
+        return self._child.wait(timeout)
+
+    def stop(self, *, grace: float = 0) -> None:
+        """Kill the group; with `grace`, only after SIGTERM has had that many seconds."""
+        if self._stopped:
+            return
+        self._stopped = True
+        try:
+            if grace and self.is_running:
+                self._signal(signal.SIGTERM)
+                with suppress(subprocess.TimeoutExpired):
+                    self._child.wait(grace)
+        finally:
+            self._signal(signal.SIGKILL)
+            self._child.kill()  # in case it has left the group
+            self._child.wait()
+            self._guard.dismiss()
+
+    def send(self, signal_number: signal.Signals) -> None:
+        self._child.send_signal(signal_number)
+
+    def exit_report(self) -> str | None:
+        """If the program has ended by itself: how, and the end of its log."""
+        if (status := self._child.poll()) is None or self._stopped:
+            return None
+        how = f"exited with status {status}" if status >= 0 else f"was killed by {signal.Signals(-status).name}"
+        return f"{self.name} {how}. The end of its log:\n\n{self.log_end()}"
+
+    def log_end(self) -> str:
+        with self.log.open("rb") as file:
+            file.seek(max(self._log_start, self.log.stat().st_size - _LOG_END_BYTES))
+            lines = redact_text(file.read().decode(errors="replace")).splitlines()
+        return "\n".join(f"  {line[:_LONGEST_LINE]}" for line in lines[-_LOG_END_LINES:]) or "  (empty)"
+
+    def _signal(self, signal_number: signal.Signals) -> None:
+        # The guard is not reaped until the end, so its number cannot have gone to another group.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._guard.group, signal_number)

@@ -1,0 +1,31 @@
+from ._access import RUN_LABEL as RUN_LABEL, ClusterAccess as ClusterAccess
+from ._cleanup.deletion import ObjectRef as ObjectRef, remove as remove
+from ._cleanup.namespace_cleaner import NamespaceCleaner as NamespaceCleaner
+from ._cleanup.scope import Scope as Scope
+from ._cleanup.sweep import (
+    await_namespaces as await_namespaces,
+    everything as everything,
+    namespaces_of as namespaces_of,
+    objects_by_run as objects_by_run,
+    sweep as sweep,
+)
+from ._client import (
+    REQUEST_ERRORS as REQUEST_ERRORS,
+    Api as Api,
+    Query as Query,
+    Resource as Resource,
+    ignoring as ignoring,
+)
+from ._crds import instances_of as instances_of, is_crd as is_crd
+from ._host.certificates import CertificateAuthority as CertificateAuthority
+from ._host.folders import locked as locked
+from ._host.ports import is_listening as is_listening, is_local as is_local, reserved_port as reserved_port
+from ._host.process import Process as Process
+from ._kube.service_accounts import account_kubeconfig as account_kubeconfig
+from ._polling import FINALIZER_TIMEOUT as FINALIZER_TIMEOUT, holds_within as holds_within
+from ._programs.find import find_kubectl as find_kubectl
+from ._programs.versions import DEFAULT_VERSION as DEFAULT_VERSION
+from ._providers.kept import KeptCluster as KeptCluster
+from ._providers.provide import Cluster as Cluster, provide as provide
+from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_flag, check_version as check_version
+from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release

@@ -1,0 +1,1 @@
+"""The `kube` client, and the handles and selections that it returns."""

@@ -1,0 +1,1 @@
+"""Finding and fetching the programs that kubeproof runs, such as etcd and kubectl."""

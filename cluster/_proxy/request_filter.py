@@ -1,0 +1,45 @@
+"""How a test says which requests it means."""
+
+from collections.abc import Callable, Collection
+from typing import TypedDict
+
+from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.objects import Obj
+from kubeproof.cluster._proxy.exchange import VERBS, Exchange
+
+_WRITE = "write"
+
+
+class Terms(TypedDict, total=False):
+    verb: str
+    kind: str
+    subresource: str
+    namespace: str
+    name: str
+    where: Callable[[Obj], bool]
+
+
+class RequestFilter:
+    """The requests that meet every term. A misspelt term is refused, since it would quietly choose nothing."""
+
+    def __init__(self, terms: Terms) -> None:
+        _require("term", terms, Terms.__annotations__)
+        _require("verb", [terms.get("verb", _WRITE)], (*VERBS, _WRITE))
+        self._where = terms.get("where")
+        self._exact = {term: value for term, value in terms.items() if term != "where"}
+
+    def __call__(self, exchange: Exchange) -> bool:
+        return all(
+            exchange.is_write if (term, value) == ("verb", _WRITE) else getattr(exchange, term) == value
+            for term, value in self._exact.items()
+        ) and (self._where is None or bool(self._where(exchange.as_data())))
+
+    def __str__(self) -> str:
+        terms = [f"{term}={value}" for term, value in self._exact.items()] + ["where=..."] * bool(self._where)
+        return f"requests with {', '.join(terms)}" if terms else "requests"
+
+
+def _require(what: str, given: Collection[str], known: Collection[str]) -> None:
+    for word in given:
+        if word not in known:
+            raise ValueError(f"{word!r} is no {what}.{did_you_mean(word, known)} Choose from {', '.join(known)}.")

@@ -1,0 +1,1 @@
+"""Simulated Nodes, and the Pods on them."""

@@ -1,0 +1,1 @@
+from ._environment import Controller as Controller

@@ -1,0 +1,71 @@
+"""What the `kube_controller` fixture gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kubeproof.cluster import ClusterError
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._environment.cluster_lock import ClusterLock
+    from kubeproof.conformance._environment.environment import ControllerFiles, Environment
+    from kubeproof.conformance._implementation import Implementation
+
+__tracebackhide__ = True
+
+
+class Controller:
+    """The controller under test. Whatever a test does to it, it runs again as its file says before clean-up."""
+
+    def __init__(
+        self, environment: Environment, files: ControllerFiles, implementation: Implementation, lock: ClusterLock | None
+    ) -> None:
+        self._environment, self._implementation, self._lock = environment, implementation, lock
+        self._log, self._log_start = files.log, files.log.stat().st_size
+        self.kubeconfig = files.kubeconfig
+        self.service_account = implementation.service_account
+
+    def __repr__(self) -> str:
+        return f"<Controller {self._implementation.name}>"
+
+    @property
+    def running(self) -> bool:
+        return self._environment.controller_is_running()
+
+    def log(self) -> str:
+        """What it has printed since this test began. Nothing is masked, so that a test can look for a leak."""
+        with self._log.open("rb") as file:
+            file.seek(self._log_start)
+            return file.read().decode(errors="replace")
+
+    def stop(self) -> None:
+        """Send SIGTERM, and wait for it to end; after 10 s it is killed."""
+        self._require_control()
+        self._environment.stop_controller(gracefully=True)
+
+    def kill(self) -> None:
+        self._require_control()
+        self._environment.stop_controller(gracefully=False)
+
+    def start(self, *, kubeconfig: str | os.PathLike[str] | None = None, env: Mapping[str, str] | None = None) -> None:
+        """Start it, and return when it is ready. `kubeconfig` replaces its own, and `env` adds to its environment."""
+        self._require_control()
+        if self.running:
+            raise ClusterError("The controller is running already: call stop() or kill() first, or use restart().")
+        self._environment.start_controller(Path(kubeconfig).absolute() if kubeconfig else None, dict(env or {}))
+
+    def restart(self, *, env: Mapping[str, str] | None = None) -> None:
+        self.stop()
+        self.start(env=env)
+
+    def _require_control(self) -> None:
+        if self._implementation.already_running:
+            raise ClusterError(
+                f"{self._implementation.source} says already_running, so kubeproof cannot stop or start the "
+                'controller. Mark the test kube_needs("restart") to have it skipped.'
+            )
+        if self._lock:
+            self._lock.make_exclusive()

@@ -1,0 +1,109 @@
+"""A cluster, what is installed on it, and the controller's processes.
+
+Arguments and results are plain data, so that xdist workers can call an environment in another process.
+"""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kubeproof._formats.redaction import redact_text
+from kubeproof.cluster import ClusterError
+from kubeproof.cluster._internal import ClusterAccess, ClusterSpec, provide
+from kubeproof.conformance._implementation import Implementation
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._environment.launcher import Launcher
+
+
+@dataclass(frozen=True)
+class ControllerFiles:
+    kubeconfig: Path
+    log: Path
+
+
+class Environment:
+    def __init__(self, spec: ClusterSpec, implementation: Implementation) -> None:
+        self._spec, self._implementation = spec, implementation
+        self._stack = ExitStack()
+        self._cluster = self._stack.enter_context(provide(spec))
+        self._launcher: Launcher | None = None
+        self._failure: str | None = None
+        self._changing = threading.RLock()
+
+    def access(self) -> ClusterAccess:
+        return self._cluster.access
+
+    def crash_report(self) -> str | None:
+        """A description of the crash if the cluster or the controller has died."""
+        return self._cluster.started.crash_report() or (self._launcher.exit_report() if self._launcher else None)
+
+    def install(self) -> ControllerFiles:
+        with self._changing, self._caching_failure():
+            if self._launcher is None:
+                from kubeproof.conformance._environment.launcher import Launcher  # slow to import, and often not needed
+
+                self._launcher = Launcher(self._cluster, self._implementation, self._stack)
+                self._launcher.install()
+            return ControllerFiles(self._launcher.kubeconfig, self._launcher.log)
+
+    def ensure_controller(self) -> ControllerFiles:
+        """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
+        files = self.install()
+        assert self._launcher is not None
+        with self._changing, self._caching_failure():
+            if self._implementation.command and not (self._launcher.is_running and self._launcher.is_as_installed):
+                self._launcher.stop()
+                self._launcher.start(None, {})
+        return files
+
+    def has_controller(self) -> bool:
+        return self._launcher is not None and self._failure is None
+
+    def controller_is_running(self) -> bool:
+        return self._launcher is not None and self._launcher.is_running
+
+    def start_controller(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
+        assert self._launcher is not None
+        with self._changing:
+            self._launcher.start(kubeconfig, env)
+
+    def stop_controller(self, *, gracefully: bool) -> None:
+        assert self._launcher is not None
+        with self._changing:
+            self._launcher.stop(gracefully=gracefully)
+
+    def save_logs(self, destination: Path) -> None:
+        self._cluster.started.save_logs(destination)
+        for log in filter(Path.is_file, destination.rglob("*")):
+            log.write_text(redact_text(log.read_text("utf-8", errors="replace")), "utf-8")
+
+    def close(self, *, patience: float) -> list[str]:
+        """Stop everything. A cluster that outlives the run is cleaned first. Returns what could not be deleted."""
+        with self._stack:
+            if self._launcher:
+                self._stack.callback(self._launcher.stop, gracefully=False)
+            from kubeproof.conformance._environment.teardown import (  # it needs the client
+                clean_existing_cluster,
+                clean_kept_cluster,
+            )
+
+            if not self._cluster.access.is_ours:
+                return clean_existing_cluster(self._cluster, self._launcher, patience)
+            if self._spec.keep and self._launcher and not self._cluster.started.crash_report():
+                return clean_kept_cluster(self._cluster, self._launcher, patience)
+            return []
+
+    @contextmanager
+    def _caching_failure(self) -> Iterator[None]:
+        """Cache start-up errors, so that later tests fail fast."""
+        if self._failure:
+            raise ClusterError(self._failure)
+        try:
+            yield
+        except (ClusterError, ValueError, LookupError) as error:
+            self._failure = str(error)
+            raise ClusterError(self._failure) from None

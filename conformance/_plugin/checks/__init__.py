@@ -1,0 +1,1 @@
+"""Running the generic checks as pytest tests."""

@@ -1,0 +1,158 @@
+"""One test's use of an environment, from set-up to clean-up. A module or the session can have one too."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import cache
+
+import pytest
+
+from kubeproof._formats.objects import dig
+from kubeproof._formats.redaction import redact_text
+from kubeproof.cluster import CleanupWarning, Kube, Nodes, load_manifests
+from kubeproof.cluster._internal import Scope
+from kubeproof.conformance._environment import ClusterLock, Controller, Environment
+from kubeproof.conformance._implementation import REFERENCE, load_implementation
+from kubeproof.conformance._plugin.needs import must_run_alone, skip_if_unsupported
+from kubeproof.conformance._plugin.stash_keys import CLUSTER, TEST_CONTEXT
+from kubeproof.conformance._plugin.state import PluginState, without_traceback
+
+__tracebackhide__ = True
+
+
+class TestContext:
+    def __init__(
+        self,
+        state: PluginState,
+        environment: Environment,
+        node: pytest.Item | pytest.Collector,
+        lock: ClusterLock | None,
+    ) -> None:
+        self._state, self._node, self._lock = state, node, lock
+        self._controller: Controller | None = None
+        self.environment = environment
+        self.has_failed_or_skipped = False
+        access = environment.access()
+        provide_kind = self._provide_reference_kind if state.uses_reference_controller else None
+        name = "session" if isinstance(node, pytest.Session) else node.name.removeprefix("test_").removesuffix(".py")
+        self.scope = Scope(access, state.admin(access), name, provide_kind=provide_kind)
+
+    @property
+    def enclosing(self) -> list["TestContext"]:
+        """The contexts of `kube_session` and `kube_module`, if this test uses them."""
+        used = getattr(self._node, "fixturenames", ())
+        parents = {"kube_session": self._node.session, "kube_module": self._node.getparent(pytest.Module)}
+        return [parent.stash[TEST_CONTEXT] for name, parent in parents.items() if name in used and parent]
+
+    def need(self, capability: str) -> None:
+        """Skip unless the run has a capability. For fixtures that a test requests only after its set-up."""
+        skip_if_unsupported(self._node, self._state, {capability})
+
+    def new_kube(self) -> Kube:
+        self.scope.add_namespace(self.scope.prefix)
+        return Kube(self.scope, self.scope.admin, self.scope.prefix)
+
+    def new_nodes(self) -> Nodes:
+        return Nodes(self.scope)
+
+    def controller(self) -> Controller:
+        if self._controller is None:
+            with without_traceback():
+                files = self.environment.ensure_controller()
+            self._controller = Controller(self.environment, files, self._state.implementation, self._lock)
+        return self._controller
+
+    def controller_log(self) -> str:
+        return redact_text(self._controller.log()) if self._controller else ""
+
+    def crash_report(self) -> str | None:
+        # A shared environment is in another process, which has not seen this test's Secrets.
+        crash = self.environment.crash_report()
+        return crash and redact_text(crash)
+
+    def set_up(self) -> None:
+        if self.crash_report():
+            self._restore_controller()
+        if not self._state.uses_reference_controller or self.environment.has_controller():
+            self.controller()
+
+    def clean_up(self) -> None:
+        try:
+            self._restore_controller()  # finalizers come off only while it runs
+        finally:
+            self._delete_objects()
+        if self.crash_report():
+            self._restore_controller()
+
+    def _restore_controller(self) -> None:
+        """Run the controller as its file says. A crash that has not failed an earlier test fails this one."""
+        crash = self.crash_report()
+        if self.environment.has_controller():
+            with without_traceback():
+                self.environment.ensure_controller()
+        if crash and not self.has_failed_or_skipped:
+            self.has_failed_or_skipped = True
+            pytest.fail(crash, pytrace=False)
+
+    def _delete_objects(self) -> None:
+        scope = self.scope
+        problems = scope.close(patience=self._state.finalizer_timeout)
+        if scope.access.is_ours and not problems:
+            for name in scope.namespaces:
+                if name.startswith(scope.prefix):
+                    self._state.namespace_cleaner(scope.access).add(name)
+        for problem in problems:
+            warnings.warn(problem, CleanupWarning, stacklevel=1)
+
+    def _provide_reference_kind(self, kind: str) -> None:
+        """Tests that never touch the reference controller's kinds should not have its webhooks on their cluster."""
+        if kind in _reference_kinds():
+            self.controller()
+
+
+@contextmanager
+def context_for_test(item: pytest.Item, state: PluginState, environment: Environment) -> Iterator[TestContext]:
+    access = environment.access()
+    item.stash[CLUSTER] = (access.provider, access.version)
+    with _lock(state, environment, exclusive=must_run_alone(item)) as lock, ExitStack() as stack:
+        context = TestContext(state, environment, item, lock)
+        if any(outer.environment is not environment for outer in context.enclosing):
+            pytest.fail(
+                "This test needs another cluster than the one that kube_module or kube_session is on. "
+                "Use `kube`; or, for kube_module, put the kube_needs marker on the whole module.",
+                pytrace=False,
+            )
+        stack.callback(context.clean_up)
+        context.set_up()
+        item.stash[TEST_CONTEXT] = context
+        yield context
+        del item.stash[TEST_CONTEXT]
+
+
+@contextmanager
+def context_for_collector(
+    node: pytest.Collector, state: PluginState, environment: Environment
+) -> Iterator[TestContext]:
+    """Holds the cluster's lock only to set up and clean up, or an exclusive test would wait for ever."""
+    context = node.stash[TEST_CONTEXT] = TestContext(state, environment, node, None)
+    try:
+        with _lock(state, environment, exclusive=False):
+            context.set_up()
+        yield context
+    finally:
+        with _lock(state, environment, exclusive=False):
+            context.clean_up()
+
+
+def _lock(
+    state: PluginState, environment: Environment, *, exclusive: bool
+) -> AbstractContextManager[ClusterLock | None]:
+    return ClusterLock(environment.access().folder, exclusive=exclusive) if state.is_sharing else nullcontext()
+
+
+@cache
+def _reference_kinds() -> set[str]:
+    objects = (
+        obj for path in load_implementation(REFERENCE).install for obj in load_manifests(REFERENCE.parent / path)
+    )
+    return {dig(obj, "spec", "names", "kind") for obj in objects}

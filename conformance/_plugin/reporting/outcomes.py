@@ -1,0 +1,28 @@
+"""Two ways for a test or a fixture to end that are neither a pass nor a failure. pytest shows both as skips."""
+
+from typing import NoReturn
+
+import pytest
+
+from kubeproof.conformance._report import Outcome
+
+
+class Abstention(pytest.skip.Exception):  # type: ignore[name-defined, misc]
+    # pytest puts the class's name before a skip's reason, and takes it off again only if it is this one.
+    __module__, __qualname__ = "builtins", "Skipped"
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def does_not_apply(reason: str) -> NoReturn:
+    """There is nothing here for this test to check. It is not a pass, and it changes no verdict."""
+    __tracebackhide__ = True
+    raise Abstention(Outcome.NOT_APPLICABLE, f"does not apply: {reason}")
+
+
+def cannot_judge(reason: str) -> NoReturn:
+    """The test could not find out. Unless something else is wrong, the gate exits with status 2."""
+    __tracebackhide__ = True
+    raise Abstention(Outcome.UNJUDGED, f"could not be judged: {reason}")

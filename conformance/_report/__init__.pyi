@@ -1,0 +1,28 @@
+from .claims import load_claims as load_claims
+from .exit_status import ExitStatus as ExitStatus
+from .folder import JSON as JSON, clear_folder as clear_folder
+from .gate import Verdict as Verdict, judge as judge
+from .merge import read_merged as read_merged
+from .model import (
+    Attempt as Attempt,
+    Catalogue as Catalogue,
+    Outcome as Outcome,
+    Report as Report,
+    ReportError as ReportError,
+    Run as Run,
+)
+from .policy import Policy as Policy
+from .publish import publish_report as publish_report
+from .reader import read_attempt as read_attempt
+from .requirements import (
+    FILE_NAME as FILE_NAME,
+    LEVELS as LEVELS,
+    RequirementsError as RequirementsError,
+    Suite as Suite,
+    find_suite_folder as find_suite_folder,
+    load_suite as load_suite,
+)
+from .shard import Shard as Shard
+from .text import clip as clip, first_line as first_line, printable as printable
+from .writers.document import attempt_entry as attempt_entry
+from .writers.terminal import print_verdict as print_verdict
