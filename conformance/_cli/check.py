@@ -49,6 +49,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
     add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
     add("--service-account", metavar="NAMESPACE/NAME", help="run the controller with only this account's RBAC")
+    add("--deployment", metavar="NAME", help="run the command as this Deployment of --install describes it")
     add("--implementation", "--kube-implementation", metavar="FILE", help="in place of --install and the command")
     add("--report", "--kube-report", type=Path, default=Path("report"), metavar="DIR", help="default: report")
     add("--timeout-scale", "--kube-timeout-scale", metavar="FACTOR", help="stretch every wait (default: 1)")
@@ -98,12 +99,14 @@ def _check_input(arguments: argparse.Namespace, only: tuple[str, ...]) -> Implem
             raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
         if arguments.implementation and (arguments.command or arguments.install or arguments.service_account):
             raise CommandError("--implementation takes the place of --install, --service-account and the command")
+        if arguments.deployment and (arguments.implementation or arguments.service_account):
+            raise CommandError("--deployment goes with --install and a command; the Deployment names its own account")
         if arguments.implementation:
             implementation = load_implementation(Path(arguments.implementation))
         else:
             implementation = _implementation_from(arguments)
             read_manifests(map(Path, arguments.install))
-        if not implementation.command:
+        if not implementation.is_started_by_kubeproof:
             raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
         Settings(shared=arguments.shared, ignore=arguments.ignore, patience=arguments.patience)
         for path in arguments.sample:
@@ -127,13 +130,16 @@ def _implementation_from(arguments: argparse.Namespace) -> Implementation:
         "command": arguments.command,
         "service_account": arguments.service_account,
     }
+    if arguments.deployment:
+        table["deployments"] = {arguments.deployment: {"command": table.pop("command")}}
     given = {key: value for key, value in table.items() if value}
     return build_implementation(given, source="the command line", folder=Path.cwd())
 
 
 def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
     account = [f"--service-account={arguments.service_account}"] if arguments.service_account else []
-    return [*(f"--install={path}" for path in arguments.install), *account, "--", *arguments.command]
+    deployment = [f"--deployment={arguments.deployment}"] if arguments.deployment else []
+    return [*(f"--install={path}" for path in arguments.install), *account, *deployment, "--", *arguments.command]
 
 
 def _pytest_options(arguments: argparse.Namespace) -> list[str]:

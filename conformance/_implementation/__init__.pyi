@@ -1,5 +1,6 @@
 from .file import (
     REFERENCE as REFERENCE,
+    DeploymentSettings as DeploymentSettings,
     Implementation as Implementation,
     ImplementationError as ImplementationError,
     build_implementation as build_implementation,

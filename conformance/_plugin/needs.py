@@ -66,7 +66,7 @@ def _obstacles(state: PluginState) -> dict[str, str | None]:
         return None if is_there else reason
 
     cluster_wide = unless(options.disruptive or not is_existing, "it affects the whole cluster; give --kube-disruptive")
-    local = unless(implementation.command, "the controller is not started by kubeproof")
+    local = unless(implementation.is_started_by_kubeproof, "the controller is not started by kubeproof")
     reachable = options.webhook_host or not is_existing or implementation.already_running
     return {
         PRIORITY_OFF: None,
