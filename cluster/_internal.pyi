@@ -23,7 +23,7 @@ from ._host.ports import is_listening as is_listening, is_local as is_local, res
 from ._host.process import Process as Process
 from ._kube.service_accounts import account_kubeconfig as account_kubeconfig
 from ._polling import FINALIZER_TIMEOUT as FINALIZER_TIMEOUT, holds_within as holds_within
-from ._programs.find import find_kubectl as find_kubectl
+from ._programs.find import find_bubblewrap as find_bubblewrap, find_helm as find_helm, find_kubectl as find_kubectl
 from ._programs.versions import DEFAULT_VERSION as DEFAULT_VERSION
 from ._providers.kept import KeptCluster as KeptCluster
 from ._providers.provide import Cluster as Cluster, provide as provide

@@ -8,16 +8,22 @@ from pathlib import Path
 import rattler
 
 
-async def install(name: str, wanted_versions: list[str], scratch: Path) -> int:
+async def install(names: str, wanted_versions: list[str], scratch: Path) -> int:
     """Unpack the first wanted version that exists, checksum verified, into `scratch/prefix`."""
+    name, *libraries = names.split(",")
     gateway = rattler.Gateway(cache_dir=scratch / "index")
-    found = await gateway.query(["conda-forge"], [rattler.Subdir.current()], [name], recursive=False)
-    records = [record for channel in found for record in channel]
+    found = await gateway.query(["conda-forge"], [rattler.Subdir.current()], [name, *libraries], recursive=False)
+    everything = sorted((record for channel in found for record in channel), key=lambda record: record.version)
+    records = [record for record in everything if record.name.normalized == name]
     for wanted in wanted_versions:
         if matching := [record for record in records if f"{record.version}.".startswith(f"{wanted}.")]:
             newest = max(matching, key=lambda record: (record.version, record.build_number))
-            # The programs are self-contained, so the packages that they name as dependencies are left out.
-            await rattler.install([newest], scratch / "prefix", cache_dir=scratch / "packages", show_progress=True)
+            # The other dependencies, such as a C library, are on every machine or are not needed.
+            specs = [rattler.MatchSpec(each) for each in newest.depends if each.split()[0] in libraries]
+            needed = [[record for record in everything if spec.matches(record)][-1] for spec in specs]
+            await rattler.install(
+                [newest, *needed], scratch / "prefix", cache_dir=scratch / "packages", show_progress=True
+            )
             return 0
     offered = [str(version) for version in sorted({str(r.version): r.version for r in records}.values())]
     print(f"conda-forge has no {name} {wanted_versions[0]} for this platform; its newest are {offered[-8:]}")

@@ -11,11 +11,9 @@ from pathlib import Path
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._host.folders import cache_folder, locked
 from kubeproof.cluster._host.process import Guard
-from kubeproof.cluster._programs.versions import DEFAULT_VERSION
+from kubeproof.cluster._programs.sources import BUBBLEWRAP, ETCD, HELM, KIND, KUBECTL, KUBERNETES_SERVER, Package
 
-_ETCD_VERSIONS = ("3.4.16", "3")
-_KIND_VERSIONS = ("0.31.0", "0")
-_SERVERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+_SERVERS = KUBERNETES_SERVER.programs
 _ASSETS = "KUBEBUILDER_ASSETS"
 
 
@@ -30,10 +28,8 @@ class ControlPlanePrograms:
 def find_control_plane(version: str | None) -> ControlPlanePrograms:
     if assets := os.environ.get(_ASSETS):
         return _from_assets(Path(assets).absolute(), version)
-    servers = _fetch("kubernetes-server", (version or DEFAULT_VERSION,), _SERVERS)
-    return ControlPlanePrograms(
-        _fetch("etcd", _ETCD_VERSIONS, ("etcd",)) / "etcd", *(servers / each for each in _SERVERS)
-    )
+    servers = _fetch(KUBERNETES_SERVER, (version,) if version else ())
+    return ControlPlanePrograms(_fetch(ETCD) / "etcd", *(servers / each for each in _SERVERS))
 
 
 def find_kubectl() -> Path:
@@ -41,11 +37,20 @@ def find_kubectl() -> Path:
 
 
 def fetch_kubectl() -> Path:
-    return _fetch("kubernetes-client", (DEFAULT_VERSION,), ("kubectl",)) / "kubectl"
+    return _fetch(KUBECTL) / "kubectl"
 
 
 def find_kind() -> Path:
-    return Path(shutil.which("kind") or _fetch("kubernetes-kind", _KIND_VERSIONS, ("kind",)) / "kind")
+    return Path(shutil.which("kind") or _fetch(KIND) / "kind")
+
+
+def find_helm() -> Path:
+    return Path(shutil.which("helm") or _fetch(HELM) / "helm")
+
+
+def find_bubblewrap() -> Path:
+    """Raises ClusterError where there is none to be had, as on macOS."""
+    return Path(shutil.which("bwrap") or _fetch(BUBBLEWRAP) / "bwrap")
 
 
 def is_release(release: str, wanted: str) -> bool:
@@ -67,9 +72,7 @@ def _from_assets(folder: Path, version: str | None) -> ControlPlanePrograms:
             )
         # Not every patch release is packaged, and the managers may differ from the server in that number.
         wanted = (release, release.rpartition(".")[0])
-        servers = [
-            path if path.is_file() else _fetch("kubernetes-server", wanted, _SERVERS) / path.name for path in servers
-        ]
+        servers = [path if path.is_file() else _fetch(KUBERNETES_SERVER, wanted) / path.name for path in servers]
     return ControlPlanePrograms(folder / "etcd", *servers)
 
 
@@ -85,9 +88,10 @@ def _release_of(program: Path) -> str:
     return release[1]
 
 
-def _fetch(package: str, versions: tuple[str, ...], programs: tuple[str, ...]) -> Path:
+def _fetch(package: Package, versions: tuple[str, ...] = ()) -> Path:
     """The cache's folder for a package. It appears by one rename, so it is whole or absent."""
-    folder = cache_folder() / f"{package}-{versions[0]}"
+    versions, programs = versions or package.versions, package.programs
+    folder = cache_folder() / f"{package.name}-{versions[0]}"
 
     def is_whole() -> bool:
         return all((folder / program).is_file() for program in programs)
@@ -102,7 +106,12 @@ def _fetch(package: str, versions: tuple[str, ...], programs: tuple[str, ...]) -
                 _download(package, versions, scratch)
                 (scratch / "programs").mkdir()
                 for program in programs:
-                    (scratch / "prefix" / "bin" / program).rename(scratch / "programs" / program)
+                    if package.libraries:
+                        (scratch / "programs" / program).symlink_to(f"prefix/bin/{program}")
+                    else:
+                        (scratch / "prefix" / "bin" / program).rename(scratch / "programs" / program)
+                if package.libraries:
+                    (scratch / "prefix").rename(scratch / "programs" / "prefix")
                 shutil.rmtree(folder, ignore_errors=True)
                 (scratch / "programs").rename(folder)
             finally:
@@ -110,11 +119,12 @@ def _fetch(package: str, versions: tuple[str, ...], programs: tuple[str, ...]) -
     return folder
 
 
-def _download(package: str, versions: tuple[str, ...], scratch: Path) -> None:
-    print(f"\nkubeproof: fetching {package} {versions[0]} into {scratch.parent} (only this once)", file=sys.stderr)
+def _download(package: Package, versions: tuple[str, ...], scratch: Path) -> None:
+    print(f"\nkubeproof: fetching {package.name} {versions[0]} into {scratch.parent} (only this once)", file=sys.stderr)
     guard = Guard(["kill", "-KILL", "0"])
+    names = ",".join((package.name, *package.libraries))
     try:
-        command = [sys.executable, "-P", "-m", f"{__package__}.download", str(scratch), package, *versions]
+        command = [sys.executable, "-P", "-m", f"{__package__}.download", str(scratch), names, *versions]
         result = subprocess.run(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, process_group=guard.group
         )
@@ -122,6 +132,6 @@ def _download(package: str, versions: tuple[str, ...], scratch: Path) -> None:
         guard.dismiss()
     if result.returncode:
         raise ClusterError(
-            f"Could not fetch {package}: {result.stdout.strip() or f'status {result.returncode}'}\n"
+            f"Could not fetch {package.name}: {result.stdout.strip() or f'status {result.returncode}'}\n"
             f"Check the network and the version, or name a folder that has the programs in {_ASSETS}."
         )

@@ -7,7 +7,7 @@ from kubeproof.cluster import ClusterError
 from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._programs.versions import DEFAULT_VERSION
 
-FETCH_ETCD = "from kubeproof.cluster._programs.find import _fetch; print(_fetch('etcd', ('3.4.16',), ('etcd',)))"
+FETCH_ETCD = "from kubeproof.cluster._programs.find import ETCD, _fetch; print(_fetch(ETCD))"
 
 
 @pytest.fixture
