@@ -10,6 +10,7 @@ from typing import Self
 
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._polling import holds_within
 
 _LOG_END_BYTES = 1 << 16
 _LOG_END_LINES = 20
@@ -81,15 +82,15 @@ class Process:
         return self._child.wait(timeout)
 
     def stop(self, *, grace: float = 0) -> None:
-        """Kill the group; with `grace`, only after SIGTERM has had that many seconds."""
+        """Kill the group; with `grace`, only after every process in it has had that many seconds since SIGTERM."""
         if self._stopped:
             return
         self._stopped = True
         try:
-            if grace and self.is_running:
+            if grace:
                 self._signal(signal.SIGTERM)
-                with suppress(subprocess.TimeoutExpired):
-                    self._child.wait(grace)
+                self._signal(signal.SIGCONT)  # a suspended process could not handle it
+                holds_within(grace, lambda: not (self.is_running or self._group_is_running()))
         finally:
             self._signal(signal.SIGKILL)
             self._child.kill()  # in case it has left the group
@@ -111,6 +112,17 @@ class Process:
             file.seek(max(self._log_start, self.log.stat().st_size - _LOG_END_BYTES))
             lines = redact_text(file.read().decode(errors="replace")).splitlines()
         return "\n".join(f"  {line[:_LONGEST_LINE]}" for line in lines[-_LOG_END_LINES:]) or "  (empty)"
+
+    def _group_is_running(self) -> bool:
+        """A wrapper script may exit at once on SIGTERM, while the program that it started is still shutting down."""
+        import psutil
+
+        group = self._guard.group
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if pid != group and os.getpgid(pid) == group and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    return True
+        return False
 
     def _signal(self, signal_number: signal.Signals) -> None:
         # The guard is not reaped until the end, so its number cannot have gone to another group.

@@ -25,6 +25,9 @@ class Controller:
     ) -> None:
         self._environment, self._implementation, self._lock = environment, implementation, lock
         self._log, self._log_start = files.log, files.log.stat().st_size
+        # None stands for the controller's own kubeconfig.
+        self._default_kubeconfig: Path | None = None
+        self._last_kubeconfig: Path | None = None
         self.kubeconfig = files.kubeconfig
         self.service_account = implementation.service_account
 
@@ -55,11 +58,18 @@ class Controller:
         self._require_control()
         if self.running:
             raise ClusterError("The controller is running already: call stop() or kill() first, or use restart().")
-        self._environment.start_controller(Path(kubeconfig).absolute() if kubeconfig else None, dict(env or {}))
+        self._last_kubeconfig = Path(kubeconfig).absolute() if kubeconfig else self._default_kubeconfig
+        self._environment.start_controller(self._last_kubeconfig, dict(env or {}))
 
     def restart(self, *, env: Mapping[str, str] | None = None) -> None:
+        """Stop it, and start it with the kubeconfig that it had."""
         self.stop()
-        self.start(env=env)
+        self.start(kubeconfig=self._last_kubeconfig, env=env)
+
+    def _restart_behind(self, proxy_kubeconfig: Path) -> None:
+        """For the `kube_proxy` fixture: this start and every later one in the test go through the proxy."""
+        self._default_kubeconfig = self._last_kubeconfig = proxy_kubeconfig
+        self.restart()
 
     def _require_control(self) -> None:
         if self._implementation.already_running:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kubeproof._formats.objects import Obj
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import ClusterAccess, ClusterSpec, provide
@@ -40,6 +41,10 @@ class Environment:
     def crash_report(self) -> str | None:
         """A description of the crash if the cluster or the controller has died."""
         return self._cluster.started.crash_report() or (self._launcher.exit_report() if self._launcher else None)
+
+    def unresponsive_report(self, timeout: float) -> str | None:
+        """A description if the controller runs but does not answer within `timeout` seconds."""
+        return self._launcher.unresponsive_report(timeout) if self._launcher else None
 
     def install(self) -> ControllerFiles:
         with self._changing, self._caching_failure():
@@ -75,6 +80,12 @@ class Environment:
         assert self._launcher is not None
         with self._changing:
             self._launcher.stop(gracefully=gracefully)
+
+    def release_leader_lease(self) -> Obj | None:
+        """Release the stopped controller's leader Lease now, as its next start would. Returns that Lease."""
+        assert self._launcher is not None
+        with self._changing:
+            return self._launcher.release_leader_lease()
 
     def save_logs(self, destination: Path) -> None:
         self._cluster.started.save_logs(destination)

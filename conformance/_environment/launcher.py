@@ -1,10 +1,11 @@
 """Installing one implementation, and running its command."""
 
-import os
+import socket
 import sys
 import warnings
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import urllib3
@@ -26,6 +27,8 @@ from kubeproof.cluster._internal import (
 )
 from kubeproof.conformance._environment import webhooks
 from kubeproof.conformance._environment.installation import install, read_manifests, runs_in_cluster
+from kubeproof.conformance._environment.leader_election import release_leader_lease
+from kubeproof.conformance._environment.variables import inherited_variables
 from kubeproof.conformance._implementation import Implementation
 
 _READY_DEADLINE = 120.0
@@ -36,6 +39,8 @@ class Launcher:
     def __init__(self, cluster: Cluster, implementation: Implementation, stack: ExitStack) -> None:
         self._access, self._admin, self._implementation = cluster.access, cluster.admin, implementation
         self._process: Process | None = None
+        self._started: datetime | None = None
+        self._ready_url: str | None = None
         self._serves_webhooks = False
         self.scope = Scope(cluster.access, cluster.admin, implementation.name)
         self.installed: list[Obj] = []
@@ -79,6 +84,8 @@ class Launcher:
     def start(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
         implementation, variables = self._implementation, self._environment(kubeconfig or self.kubeconfig, env)
         self.stop(gracefully=False)
+        self.release_leader_lease()
+        self._started = datetime.now(UTC)
         self.is_as_installed = kubeconfig is None and not env
         own = {name: implementation.expand(value, variables) for name, value in implementation.env.items()}
         variables = variables | own | dict(env)
@@ -89,7 +96,7 @@ class Launcher:
             cwd=implementation.folder,
             env=variables,
         )
-        url = implementation.ready_url and implementation.expand(implementation.ready_url, variables)
+        url = self._ready_url = implementation.ready_url and implementation.expand(implementation.ready_url, variables)
         in_time = holds_within(_READY_DEADLINE, lambda: not process.is_running or self._is_ready(url))
         if problem := process.exit_report() if in_time else self._explain_delay(process, url):
             self.stop(gracefully=False)
@@ -99,13 +106,32 @@ class Launcher:
         if self._process is not None:
             self._process.stop(grace=_STOP_GRACE if gracefully else 0)
 
+    def release_leader_lease(self) -> Obj | None:
+        """Call this only while the controller is stopped. Returns the Lease that it had left held."""
+        started, self._started = self._started, None
+        if started is None:
+            return None
+        holder = "" if self._access.is_ours else socket.gethostname()
+        return release_leader_lease(self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder)
+
+    def unresponsive_report(self, timeout: float) -> str | None:
+        """A description if the controller runs but does not answer its `ready_url`. Any HTTP status is an answer."""
+        if not (self._ready_url and self._process and self._process.is_running):
+            return None
+        with suppress(urllib3.exceptions.HTTPError):
+            urllib3.request("GET", self._ready_url, timeout=timeout, retries=False)
+            return None
+        self.is_as_installed = False  # so that the next test gets a new process
+        return (
+            f"{self._process.name} did not answer {self._ready_url} within {timeout:g}s, so it may be unable to act. "
+            f"The end of its log:\n\n{self._process.log_end()}"
+        )
+
     def exit_report(self) -> str | None:
         return self._process.exit_report() if self._process else None
 
     def _environment(self, kubeconfig: Path, extra: Mapping[str, str]) -> dict[str, str]:
-        # Inside a Pod these would lead a client to the cluster that the tests themselves run in.
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("KUBERNETES_SERVICE_")}
-        return {"PYTHONUNBUFFERED": "1", **inherited, **self._variables, "KUBECONFIG": str(kubeconfig), **extra}
+        return {**inherited_variables(), **self._variables, "KUBECONFIG": str(kubeconfig), **extra}
 
     def _served_locally(self, objects: list[Obj]) -> list[Obj]:
         host, callers = self._access.host_address, list(filter(webhooks.calls_a_service, objects))

@@ -33,6 +33,7 @@ def clean_kept_cluster(cluster: Cluster, launcher: "Launcher", patience: float) 
     instances = [ObjectRef.of(admin, obj) for crd in crds for obj in instances_of(admin, crd)]
     problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
     launcher.stop(gracefully=False)
+    launcher.release_leader_lease()
     # A namespace takes seconds to go, during which the next run could not use its name.
     scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
     return problems + scope.close(patience=patience)

@@ -19,6 +19,8 @@ from kubeproof.conformance._plugin.state import PluginState, without_traceback
 
 __tracebackhide__ = True
 
+_PROBE_TIMEOUT = 5.0
+
 
 class TestContext:
     def __init__(
@@ -69,6 +71,10 @@ class TestContext:
         # A shared environment is in another process, which has not seen this test's Secrets.
         crash = self.environment.crash_report()
         return crash and redact_text(crash)
+
+    def unresponsive_report(self) -> str | None:
+        report = self.environment.unresponsive_report(_PROBE_TIMEOUT * max(self._state.options.timeout_scale, 1))
+        return report and redact_text(report)
 
     def set_up(self) -> None:
         if self.crash_report():

@@ -119,6 +119,7 @@ def _matcher_settings(item: pytest.Item) -> AbstractContextManager[None]:
         time_scale=options_of(item.config).timeout_scale,
         verbosity=item.config.get_verbosity(pytest.Config.VERBOSITY_ASSERTIONS),
         abort=lambda: _crash_report(item),
+        inconclusive=lambda: item.stash[TEST_CONTEXT].unresponsive_report() if TEST_CONTEXT in item.stash else None,
     )
 
 

@@ -30,8 +30,7 @@ def kube_proxy(
         closing(ProxyThread(kube_controller.kubeconfig, Path(folder))) as thread,
     ):
         proxy = FaultProxy(thread, kill=kube_controller.kill, patience=state_of(pytestconfig).finalizer_timeout)
-        kube_controller.stop()
-        kube_controller.start(kubeconfig=proxy.kubeconfig)
+        kube_controller._restart_behind(proxy.kubeconfig)
         yield proxy
         kube_controller.stop()
     proxy._verify()

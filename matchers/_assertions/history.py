@@ -88,6 +88,8 @@ class History(Assertion):
             if not (result := judge_subject(matcher, seen)).holds:
                 when = f"at {max(at - self._timeline.start, 0):.2f}s"
                 self._fail(f"{negative_phrase(str(matcher))} in every version: it failed {when}", result, seen)
+        if reason := settings().inconclusive():
+            self._fail("has a history that proves nothing", because(None, reason.__str__), versions[-1][1])
 
     def _fail_to_reach(self, matchers: list[Matcher], position: int) -> NoReturn:
         last = self._versions[-1][1]

@@ -88,7 +88,10 @@ class WaitState:
         self.deadline = time.monotonic() + (self.options.hold or 0)
 
     def check_abort(self) -> None:
-        if reason := settings().abort():
+        self._end_for(settings().abort())
+
+    def _end_for(self, reason: str | None) -> None:
+        if reason:
             first, _, rest = reason.partition("\n")
             self.fail(
                 f". The wait was ended: {first.rstrip('.')}", MatchResult(None, lambda: [Detail(rest)] * bool(rest))
@@ -105,8 +108,8 @@ class WaitState:
         if not self._result.holds:
             self.fail("" if self.is_holding else f" within {self.options.timeout:g}s", self._result)
         if self.is_holding:
-            # A state that lasts because its controller has died proves nothing.
-            self.check_abort()
+            # A state that lasts because its controller has died, or is frozen, proves nothing.
+            self._end_for(settings().abort() or settings().inconclusive())
         return result_of(self._seen)
 
     def fail(self, ending: str, result: MatchResult) -> NoReturn:

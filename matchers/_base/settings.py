@@ -24,6 +24,7 @@ class Settings:
     time_scale: float = 1.0
     verbosity: int = 0
     abort: Callable[[], str | None] = lambda: None
+    inconclusive: Callable[[], str | None] = lambda: None
     unfinished: dict[object, str] | None = None
 
 
@@ -57,18 +58,21 @@ def configure(
     time_scale: float | None = None,
     verbosity: int | None = None,
     abort: Callable[[], str | None] | None = None,
+    inconclusive: Callable[[], str | None] | None = None,
     on_unfinished: Callable[[str], None] | None = None,
 ) -> Iterator[None]:
     """Change the given settings until the block ends.
 
     `timeout`, `duration` and `interval` are the waits' defaults. `time_scale` stretches timeouts. `verbosity` 2
-    cuts nothing from a failure. A text from `abort` fails every wait at once. As the block ends, `on_unfinished`
-    is fields of each assertion that was built in it and never finished.
+    cuts nothing from a failure. A text from `abort` fails every wait at once. A text from `inconclusive` fails a
+    claim that nothing changed, and is asked for only when that claim is about to pass. As the block ends,
+    `on_unfinished` is called for each assertion that was built in it and never finished.
     """
     numbers = {"timeout": timeout, "duration": duration, "interval": interval, "time_scale": time_scale}
     check_numbers(may_be_zero=False, **numbers)
     unfinished: dict[object, str] = {}
-    given = {**numbers, "verbosity": verbosity, "abort": abort, "unfinished": unfinished if on_unfinished else None}
+    hooks = {"abort": abort, "inconclusive": inconclusive}
+    given = {**numbers, **hooks, "verbosity": verbosity, "unfinished": unfinished if on_unfinished else None}
     key = object()
     _layers[key] = {name: value for name, value in given.items() if value is not None}
     _merge_layers()
