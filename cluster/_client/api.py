@@ -99,7 +99,7 @@ class Api:
     def delete(
         self, resource: Resource, namespace: str | None, name: str, *, uid: str | None = None, grace: int | None = None
     ) -> Obj:
-        """Delete, cascading in the background. With `uid`, a namesake is left alone and the reply is Conflict."""
+        """Delete, cascading in the background. With `uid`, another object of that name gives Conflict."""
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}, "gracePeriodSeconds": grace}
         return self._call("DELETE", resource, namespace, name, body=options)[1]
 
@@ -122,7 +122,7 @@ class Api:
             except ApiError as error:
                 if not is_missing_route(error):
                     raise
-            # The kind's CRD has been deleted, or made anew with another scope.
+            # The kind's CRD has been deleted, or created again with another scope.
             self.discovery.refresh()
             resource = self.resource(resource.kind, resource.api_version)
         raise UnknownKind(f"The cluster does not serve {resource.kind} at {path}. Has its CRD been deleted?")

@@ -1,7 +1,9 @@
-"""How a kubeconfig's server is reached: the official client's settings, put right where it differs from kubectl."""
+"""How a kubeconfig's server is reached: the official client's settings, corrected where they differ from kubectl's."""
 
+import ipaddress
 import ssl
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -9,52 +11,56 @@ from urllib.request import getproxies
 
 import urllib3
 from kubernetes import config
-from kubernetes.client.api_client import ApiClient
 from kubernetes.client.configuration import Configuration
-from kubernetes.client.rest import should_bypass_proxies
 from kubernetes.config.config_exception import ConfigException
 
 from kubeproof._formats.redaction import remember_secret
+from kubeproof.cluster._kubeconfig import read_current
 
 __tracebackhide__ = True
 
-DEADLINE = 30.0
+# In seconds. An int, because the official client before release 37 ignores a float.
+DEADLINE = 30
 
 _POOL_SIZE = 32
-_LOOPBACK = "localhost,127.0.0.0/8,::1"
-# In a token's last five minutes the official client runs its plugin for each request.
-_CREDENTIAL_SECONDS = 1.0
+# In a token's last five minutes the official client would run its exec plugin for each request.
+_CREDENTIAL_CACHE_SECONDS = 1.0
 
 
 class Connection(Configuration):
-    """From a kubeconfig, or with None from the Pod that we run in."""
+    """The settings from a kubeconfig or, given None, from the Pod that we run in."""
 
     def __init__(self, kubeconfig: Path | None) -> None:
-        # The stock retries would repeat a refused request unseen.
-        super().__init__(retries=False, proxy="", no_proxy="", connection_pool_maxsize=_POOL_SIZE)
+        super().__init__()
+        self.retries = False  # the default would silently repeat a request that was refused with 429
+        self.connection_pool_maxsize = _POOL_SIZE
+        self.proxy, self.no_proxy = "", ""
         self._credential: str | None = None
-        self._credential_is_due = 0.0
+        self._credential_expiry = 0.0
         if kubeconfig is None:
             config.load_incluster_config(self)  # type: ignore[no-untyped-call]
         else:
             config.load_kube_config(  # type: ignore[no-untyped-call]
                 str(kubeconfig), client_configuration=self, persist_config=False
             )
-        self._choose_proxy()
+            if kubeconfig.is_file():  # and no list of files
+                self.proxy = read_current(kubeconfig)[0].get("proxy-url")  # which older clients do not read
+        self._use_proxy(self.proxy or _proxy_from_environment(self.host))
 
-    def get_api_key_with_prefix(self, identifier: str, alias: str | None = None) -> str | None:
-        if time.monotonic() >= self._credential_is_due:
+    def get_api_key_with_prefix(self, *args: Any, **options: Any) -> str | None:
+        if time.monotonic() >= self._credential_expiry:
             # A token file often ends in a newline.
-            self._credential = (super().get_api_key_with_prefix(identifier, alias) or "").strip() or None
-            self._credential_is_due = time.monotonic() + _CREDENTIAL_SECONDS
+            self._credential = (super().get_api_key_with_prefix(*args, **options) or "").strip() or None
+            self._credential_expiry = time.monotonic() + _CREDENTIAL_CACHE_SECONDS
             if self._credential:
                 remember_secret(self._credential.split()[-1])
         return self._credential
 
     @property
     def authorization(self) -> dict[str, str]:
-        credential = self.get_api_key_with_prefix("BearerToken", alias="authorization")
-        return {"Authorization": credential} if credential else {}
+        """The header to send, if the user has a token or a password."""
+        setting = self.auth_settings().get("BearerToken")
+        return {"Authorization": setting["value"]} if setting and setting["value"] else {}
 
     def tls_context(self) -> ssl.SSLContext:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -70,36 +76,45 @@ class Connection(Configuration):
             context.load_cert_chain(self.cert_file, self.key_file)
         return context
 
-    def _choose_proxy(self) -> None:
-        """The kubeconfig's `proxy-url` always holds. The environment's proxy is never used for loopback."""
-        environment = getproxies()
-        if not (self.proxy or should_bypass_proxies(self.host, f"{environment.get('no', '')},{_LOOPBACK}")):
-            self.proxy = environment.get(urlsplit(self.host).scheme)
-        if not self.proxy:
+    def new_pool(self) -> urllib3.PoolManager:
+        options: dict[str, Any] = {
+            "maxsize": _POOL_SIZE,
+            "retries": False,
+            # One context for all connections: each watch needs a new one, and reading the files again doubles its cost.
+            "ssl_context": self.tls_context(),
+            "cert_reqs": ssl.CERT_REQUIRED if self.verify_ssl else ssl.CERT_NONE,
+            "server_hostname": self.tls_server_name,
+        }
+        if self.proxy:
+            return urllib3.ProxyManager(self.proxy, proxy_headers=self.proxy_headers, **options)
+        return urllib3.PoolManager(**options)
+
+    def _use_proxy(self, url: str | None) -> None:
+        if not url:
             return
         try:
-            proxy = urllib3.util.parse_url(self.proxy)
-        except ValueError:  # whose text is the URL, with its password
+            proxy = urllib3.util.parse_url(url)
+        except ValueError:  # its text is the URL, with the password
             raise ConfigException("its proxy's URL is malformed; percent-encode any @, / or # in a password") from None
-        self.proxy = proxy._replace(scheme=proxy.scheme or "http").url
         if (proxy.scheme or "").startswith("socks"):
             raise ConfigException("its proxy is a SOCKS proxy, and only HTTP ones are supported")
+        self.proxy = proxy._replace(scheme=proxy.scheme or "http").url
         if proxy.auth:
             remember_secret(proxy.auth)
             self.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
 
 
-class OfficialClient(ApiClient):
-    """With a deadline on each request that is no stream."""
+def _proxy_from_environment(server: str) -> str | None:
+    """As with kubectl, loopback is never reached through it."""
+    proxies, address = getproxies(), urlsplit(server)
+    if address.scheme not in proxies or _is_loopback(address.hostname or ""):
+        return None
+    from requests.utils import should_bypass_proxies  # slow to import, and seldom needed
 
-    def __init__(self, kubeconfig: Path | None) -> None:
-        self.connection = Connection(kubeconfig)
-        super().__init__(self.connection)
-        # One context for all connections: each wait ends one, and reading the files again would double its cost.
-        files = dict.fromkeys(("ca_certs", "cert_file", "key_file"))
-        self.rest_client.pool_manager.connection_pool_kw |= files | {"ssl_context": self.connection.tls_context()}
+    return None if should_bypass_proxies(server, proxies.get("no", "")) else proxies[address.scheme]
 
-    def call_api(self, method: str, url: str, *args: Any, **options: Any) -> Any:
-        if options.get("_request_timeout") is None and not any(f"{flag}=true" in url for flag in ("watch", "follow")):
-            options["_request_timeout"] = DEADLINE
-        return super().call_api(method, url, *args, **options)
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"

@@ -39,7 +39,7 @@ class Resource:
 
 
 class Discovery:
-    """The server's kinds, read again whenever one is missed."""
+    """The server's kinds, read again whenever a kind is not found."""
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport

@@ -21,7 +21,8 @@ class ApiError(ApiException):
         text = body.decode(errors="replace") if isinstance(body, bytes) else body or ""
         self._status_object = _parse_status(text)
         self.message = str(self._status_object.get("message") or text.strip())
-        super().__init__(status=status, reason=self._status_object.get("reason") or "", body=text)
+        super().__init__(status=status, reason=self._status_object.get("reason") or "")
+        self.body = text
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.status, self.body)
@@ -38,7 +39,7 @@ class UnknownKind(LookupError):
 
 
 class Unreachable(ConnectionError):
-    """The server gave no whole answer before the deadline."""
+    """The server gave no complete answer before the deadline."""
 
 
 REQUEST_ERRORS = (ApiError, Unreachable)

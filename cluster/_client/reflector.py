@@ -14,7 +14,7 @@ _WATCH_SECONDS = 240
 _SILENCE = _WATCH_SECONDS + 15.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 1.0
 _STOP_WAIT = 1.0
-# The server has forgotten our version, or no longer has the URL: only a list can tell what is there now.
+# Our resourceVersion has expired, or the URL is gone. Only a new list can tell what is there now.
 _RELIST_CODES = (404, 410)
 
 
@@ -25,8 +25,8 @@ def _ignore(*_: object) -> None:
 class Reflector:
     """Reports every version of what a query selects, in order, from a thread of its own.
 
-    `on_list` gets the whole state: first, unless `since` gives a version to start after, and again whenever the server
-    has forgotten ours. `on_event` gets "ADDED", "MODIFIED" or "DELETED" with the object. `on_connect` is called when
+    `on_list` gets the whole state: first, unless `since` gives a version to start after, and again whenever our
+    version has expired. `on_event` gets "ADDED", "MODIFIED" or "DELETED" with the object. `on_connect` is called when
     a watch opens, `on_bookmark` with a version up to which nothing else has happened, and `on_error` with each failure;
     the reflector pauses and tries again.
     """
@@ -49,7 +49,7 @@ class Reflector:
         self._on_connect, self._on_bookmark = on_connect, on_bookmark
         self._stream: Stream | None = None
         self._stopped = threading.Event()
-        self._thread = threading.Thread(target=self._run, name=f"follow {query.resource.plural}", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=f"watch {query.resource.plural}", daemon=True)
 
     def start(self) -> None:
         self._thread.start()

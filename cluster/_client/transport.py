@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from kubeproof.cluster._client.connection import DEADLINE, OfficialClient
+from kubeproof.cluster._client.connection import DEADLINE, Connection
 from kubeproof.cluster._client.errors import ApiError, Unreachable
 
 __tracebackhide__ = True
@@ -47,7 +47,7 @@ class Transport:
 
     def __init__(self, kubeconfig: Path | None) -> None:
         self.kubeconfig = kubeconfig
-        self._client = OfficialClient(self.kubeconfig)
+        self._connect()
 
     def send(
         self,
@@ -66,12 +66,16 @@ class Transport:
             return response.status, _read(response, deadline)
 
     def stream(self, path: str, query: Mapping[str, str], *, silence: float) -> Stream:
-        """Open a long reply, which breaks once the server has said nothing for `silence` seconds."""
+        """Open a streamed reply. Reading it fails once the server has sent nothing for `silence` seconds."""
         with _unreachable(f"GET {path} got no answer"):
             return Stream(self._open("GET", path, query, None, None, silence))
 
     def close(self) -> None:
-        self._client.close()  # type: ignore[no-untyped-call]
+        self._pool.clear()
+
+    def _connect(self) -> None:
+        connection = Connection(self.kubeconfig)
+        self._connection, self._pool = connection, connection.new_pool()
 
     def _open(
         self,
@@ -83,14 +87,14 @@ class Transport:
         timeout: float,
     ) -> urllib3.BaseHTTPResponse:
         target = f"{path}?{urlencode(query)}" if query else path
-        payload = None if body is None else json.dumps(body, allow_nan=False, default=_refuse).encode()
+        payload = None if body is None else json.dumps(body, allow_nan=False, default=_refuse_non_json).encode()
 
         def attempt() -> urllib3.BaseHTTPResponse:
-            return self._client.rest_client.pool_manager.request(
+            return self._pool.request(
                 method,
-                self._client.connection.host + target,
+                self._connection.host + target,
                 body=payload,
-                headers={**_HEADERS, **self._client.connection.authorization, **(headers or {})},
+                headers={**_HEADERS, **self._connection.authorization, **(headers or {})},
                 timeout=urllib3.Timeout(total=max(timeout, 0.001)),
                 preload_content=False,
             )
@@ -99,20 +103,20 @@ class Transport:
         if response.status == 401:
             # A token file may have been rotated, or a plugin's credential revoked before its time.
             response.drain_conn()
-            self._client = OfficialClient(self.kubeconfig)
+            self._connect()
             response = attempt()
         if response.status >= 300:
             raise ApiError(response.status, _read(response, time.monotonic() + timeout))
         return response
 
 
-def _refuse(value: object) -> NoReturn:
+def _refuse_non_json(value: object) -> NoReturn:
     fix = "Call .decode() on it" if isinstance(value, bytes) else "Give it as YAML would spell it"
     raise TypeError(f"An object cannot hold a {type(value).__name__}, only what JSON can. {fix}.")
 
 
 def _read(response: urllib3.BaseHTTPResponse, deadline: float) -> bytes:
-    # A socket's timeout starts afresh with each read, so alone it does not bound a reply that trickles.
+    # A socket's timeout starts afresh with each read, so it does not limit a reply that arrives slowly.
     chunks = []
     while chunk := response.read1(_CHUNK):
         chunks.append(chunk)

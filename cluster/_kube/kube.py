@@ -13,7 +13,7 @@ from kubeproof._formats.names import MAX_LABEL, is_dns_label
 from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof.cluster._cleanup.scope import Scope
 from kubeproof.cluster._client import Api, Query, label_selector
-from kubeproof.cluster._client.connection import OfficialClient
+from kubeproof.cluster._client.official import OfficialClient
 from kubeproof.cluster._kube.handles import Handle, Selection
 from kubeproof.cluster._kube.service_accounts import client_with_rules
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig

@@ -51,7 +51,7 @@ def pytest_testnodedown(node: Any) -> None:
         state.crashed |= crashed
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
     for line in config.stash[STATE].summary_lines if STATE in config.stash else []:
         terminalreporter.line(f"kubeproof: {line}", yellow=True)
 

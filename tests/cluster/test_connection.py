@@ -1,4 +1,4 @@
-"""A kubeconfig leads where kubectl would go, as whom kubectl would be."""
+"""A kubeconfig gives the same server, proxy and identity as it does with kubectl."""
 
 import base64
 import select
@@ -14,7 +14,8 @@ from kubernetes.client import CoreApi
 from kubernetes.config import ConfigException
 
 from kubeproof.cluster._client import Api, ApiError, Unreachable
-from kubeproof.cluster._client.connection import Connection, OfficialClient
+from kubeproof.cluster._client.connection import Connection
+from kubeproof.cluster._client.official import OfficialClient
 from kubeproof.cluster._host.certificates import CertificateAuthority
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
 from kubeproof.cluster._proxy import ProxyThread
@@ -22,7 +23,7 @@ from kubeproof.cluster._proxy import ProxyThread
 
 @pytest.fixture
 def edited(kube, tmp_path):
-    """The test's kubeconfig, with more said of its cluster, or with another user."""
+    """The test's kubeconfig, with further cluster settings, or with another user."""
 
     def edit(cluster=(), user=None):
         our_cluster, our_user = read_current(kube.kubeconfig)
@@ -89,6 +90,7 @@ def test_loopback_is_not_reached_through_the_environments_proxy(kube, tunnel, mo
     [
         ({"https_proxy": "proxy.test:3128"}, "http://proxy.test:3128"),
         ({"https_proxy": "http://proxy.test", "no_proxy": "example.test"}, ""),
+        ({"https_proxy": "http://proxy.test", "no_proxy": "*"}, ""),
         ({"all_proxy": "socks5://proxy.test"}, ""),
     ],
 )
@@ -98,15 +100,16 @@ def test_another_host_is_reached_as_the_environment_says(edited, monkeypatch, en
     assert (Connection(edited({"server": "https://api.example.test"})).proxy or "") == proxy
 
 
-def test_the_kubeconfigs_own_proxy_always_holds_and_gets_its_password(edited, tunnel, tmp_path):
+def test_proxy_url_is_used_with_its_password_even_for_loopback(edited, tunnel, tmp_path):
     port, heads = tunnel
     kubeconfig = edited({"proxy-url": f"http://user:open%20sesame@127.0.0.1:{port}"})
 
     assert answers(kubeconfig)
+    assert CoreApi(OfficialClient(kubeconfig)).get_api_versions().versions == ["v1"]
     with closing(ProxyThread(kubeconfig, tmp_path)) as faults:
         assert answers(faults.kubeconfig)
 
-    assert [base64.b64encode(b"user:open sesame").decode() in head for head in heads] == [True, True]
+    assert [base64.b64encode(b"user:open sesame").decode() in head for head in heads] == [True, True, True]
 
 
 def test_a_socks_proxy_is_refused_plainly(edited):
@@ -121,18 +124,22 @@ def test_a_malformed_proxy_is_refused_without_its_password(edited, password):
     assert password not in "".join(traceback.format_exception(refusal.value))
 
 
-def test_certificates_are_checked_as_kubectl_checks_them(kube, edited):
-    stranger = CertificateAuthority().bundle
+def test_a_certificate_from_another_authority_is_refused(edited):
     with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
-        answers(edited({"certificate-authority-data": stranger}))
+        answers(edited({"certificate-authority-data": CertificateAuthority().bundle}))
+
+
+def test_the_certificate_is_checked_against_tls_server_name(edited):
     with pytest.raises(Unreachable, match=r"(?i)hostname"):
         answers(edited({"tls-server-name": "other.example.test"}))
-    pools = OfficialClient(kube.kubeconfig).rest_client.pool_manager
-    assert not pools.connection_pool_kw["ssl_context"].verify_flags & ssl.VERIFY_X509_STRICT
+
+
+def test_older_certificates_are_not_held_to_strict_x509(kube):
+    assert not Connection(kube.kubeconfig).tls_context().verify_flags & ssl.VERIFY_X509_STRICT
 
 
 @pytest.mark.filterwarnings("ignore::urllib3.exceptions.InsecureRequestWarning")
-def test_the_check_can_be_turned_off(edited):
+def test_insecure_skip_tls_verify_accepts_any_certificate(edited):
     assert answers(
         edited({"certificate-authority-data": CertificateAuthority().bundle, "insecure-skip-tls-verify": True})
     )

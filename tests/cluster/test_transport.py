@@ -1,11 +1,14 @@
 """Faults that a real server cannot be made to show."""
 
+import math
 import socketserver
 import threading
 
 import pytest
+import urllib3
+from kubernetes.client import ApiException, CoreV1Api
 
-from kubeproof.cluster._client import Api, ApiError, Unreachable
+from kubeproof.cluster._client import Api, ApiError, Unreachable, official
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 
 
@@ -65,3 +68,34 @@ def test_any_error_body_gives_one_error_and_no_hidden_retry(server_that_says, bo
     with pytest.raises(ApiError) as refusal:
         transport.send("GET", "/api")
     assert (refusal.value.status, refusal.value.message, len(requests)) == (429, text, 1)
+
+
+def test_the_official_client_has_a_default_timeout(server_that_says, monkeypatch):
+    monkeypatch.setattr(official, "DEADLINE", 1)
+    transport, _ = server_that_says(b"")
+    with pytest.raises(urllib3.exceptions.ReadTimeoutError):
+        CoreV1Api(official.OfficialClient(transport.kubeconfig)).list_namespace()
+
+
+@pytest.mark.parametrize(
+    ("call", "timeout"),
+    [
+        (lambda core, **options: core.list_namespace(watch=True, **options), None),
+        (lambda core, **options: core.read_namespaced_pod_log("pod", "default", follow=True, **options), None),
+        (lambda core, **options: core.list_namespace(watch=False, **options), 30),
+        (lambda core, **options: core.list_namespace(label_selector="watch=true", **options), 30),
+    ],
+    ids=["watch", "followed log", "list", "list with a label named watch"],
+)
+def test_only_streams_of_the_official_client_have_no_timeout(server_that_says, call, timeout):
+    transport, _ = server_that_says(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+    with call(CoreV1Api(official.OfficialClient(transport.kubeconfig)), _preload_content=False) as response:
+        seconds = response.connection.sock.gettimeout()
+    assert (seconds and math.ceil(seconds / 30) * 30) == timeout  # what is left of it after connecting
+
+
+def test_the_official_client_does_not_repeat_a_refused_request(server_that_says):
+    transport, requests = server_that_says(b"HTTP/1.1 429 Busy\r\nRetry-After: 1\r\nContent-Length: 0\r\n\r\n")
+    with pytest.raises(ApiException, match="429"):
+        CoreV1Api(official.OfficialClient(transport.kubeconfig)).list_namespace()
+    assert len(requests) == 1

@@ -22,6 +22,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("kube_patience", _PATIENCE)
 
 
-def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
     for line in config.stash.get(SUMMARY, []):
         terminalreporter.line(line)

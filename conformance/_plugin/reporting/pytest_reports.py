@@ -7,6 +7,8 @@ import pytest
 from kubeproof.conformance._report import Attempt, Outcome
 
 _PHASES = {"setup", "call", "teardown"}
+# The class of pytest 9, and that of the pytest-subtests plugin for pytest 8.
+_SUBTEST_REPORTS = {"SubtestReport", "SubTestReport"}
 
 
 class ReportsOfOneTest:
@@ -18,7 +20,7 @@ class ReportsOfOneTest:
         self._last_pass = Attempt()
 
     def add(self, report: pytest.TestReport, attempt: Attempt) -> None:
-        is_subtest = isinstance(report, pytest.SubtestReport)
+        is_subtest = type(report).__name__ in _SUBTEST_REPORTS
         if not is_subtest:
             self._seconds += max(report.duration, 0.0)
         if str(report.outcome) == "rerun":
