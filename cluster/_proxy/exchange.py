@@ -9,6 +9,7 @@ from typing import Any
 
 from kubeproof._formats.objects import Obj, dig, title
 from kubeproof._formats.redaction import MASK, redact, redact_text
+from kubeproof._formats.verbs import verbs_of
 from kubeproof.cluster._proxy import protobuf
 
 WRITES = ("create", "update", "patch", "delete", "deletecollection")
@@ -18,11 +19,12 @@ _VERB_OF_METHOD = {"POST": "create", "PUT": "update", "PATCH": "patch", "DELETE"
 _NAMESPACE_SUBRESOURCES = ("status", "finalize")
 # Asking who may do what is a POST that stores nothing.
 _REVIEW_GROUPS = ("authentication.k8s.io", "authorization.k8s.io")
+_CONNECT_SUBRESOURCES = ("exec", "attach", "portforward")
 
 
 @dataclass(eq=False)
 class Exchange:
-    """`resource` is empty for a URL that names none, such as /version. `code` is the one that settled the request."""
+    """`resource` is empty for a URL that names none, such as /version. `code` is the reply's status code."""
 
     method: str
     path: str
@@ -62,9 +64,14 @@ class Exchange:
         return f"{self.group}/{self.version}" if self.group else self.version
 
     @property
+    def verbs(self) -> tuple[str, ...]:
+        return verbs_of(self.verb, self.query)
+
+    @property
     def is_write(self) -> bool:
         dry_run = "dryRun" in self.query or (self.verb == "delete" and dig(self.body, "dryRun"))
-        return self.verb in WRITES and not dry_run and self.group not in _REVIEW_GROUPS
+        stores_nothing = dry_run or self.group in _REVIEW_GROUPS or self.subresource in _CONNECT_SUBRESOURCES
+        return self.verb in WRITES and not stores_nothing
 
     @property
     def committed(self) -> bool:
@@ -74,7 +81,7 @@ class Exchange:
     def message(self) -> str:
         return str(self.reply.get("message", "")) if self.code >= 400 else ""
 
-    def settle(self, code: int, reply: Obj) -> None:
+    def set_reply(self, code: int, reply: Obj) -> None:
         self.code, self.reply = code, reply
         if self.verb == "create" and not self.name:
             self.name = dig(reply, "metadata", "name")

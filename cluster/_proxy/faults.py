@@ -26,7 +26,10 @@ class Effect:
     def refusal(self, exchange: Exchange) -> Obj:
         assert self.code is not None
         details = {"name": exchange.name or "", "group": exchange.group, "kind": exchange.resource}
-        return failure(self.code, REASONS[self.code], "kubeproof injected this fault") | {"details": details}
+        # There is no earlier version to conflict with: the server refuses a create with 409 only if the name is taken.
+        is_name_taken = self.code == 409 and exchange.verb == "create" and not exchange.subresource
+        reason = "AlreadyExists" if is_name_taken else REASONS[self.code]
+        return failure(self.code, reason, "kubeproof injected this fault") | {"details": details}
 
 
 @dataclass(eq=False)
@@ -48,8 +51,7 @@ class Fault:
         return self._description
 
 
-def strike(faults: list[Fault], exchange: Exchange, *, after_commit: bool) -> Effect | None:
-    """Fire the first fault that is due at this request."""
+def fire_first_due(faults: list[Fault], exchange: Exchange, *, after_commit: bool) -> Effect | None:
     for fault in list(faults):
         spent = fault._times is not None and fault.fired >= fault._times
         if spent or fault._effect.after_commit != after_commit or not fault._chooses(exchange):

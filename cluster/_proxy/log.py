@@ -11,7 +11,7 @@ from kubeproof.cluster._proxy.request_filter import RequestFilter
 
 
 class Log:
-    """Exchanges in the order in which they were settled. A watch is settled when it opens."""
+    """Exchanges in the order of their replies. A watch is recorded when it opens."""
 
     def __init__(self) -> None:
         self._exchanges: list[Exchange] = []
@@ -37,17 +37,17 @@ class Log:
 class Requests:
     """The chosen requests, as a live list of dicts."""
 
-    def __init__(self, log: Log, choice: RequestFilter, since: float) -> None:
-        self._log, self._choice, self._since = log, choice, since
+    def __init__(self, log: Log, request_filter: RequestFilter, since: float) -> None:
+        self._log, self._request_filter, self._since = log, request_filter, since
 
     def get(self) -> list[Obj]:
         return self.open_watch(0).current()
 
     def open_watch(self, timeout: float) -> "_Watch":
-        return _Watch(self._log, lambda exchange: exchange.at >= self._since and self._choice(exchange))
+        return _Watch(self._log, lambda exchange: exchange.at >= self._since and self._request_filter(exchange))
 
     def __str__(self) -> str:
-        return f"the controller's {self._choice}"
+        return f"the controller's {self._request_filter}"
 
 
 @dataclass(frozen=True)
@@ -60,11 +60,11 @@ class _Change:
 class _Watch:
     gap: str | None = None
 
-    def __init__(self, log: Log, choice: Callable[[Exchange], bool]) -> None:
-        self._log, self._choice = log, choice
+    def __init__(self, log: Log, request_filter: Callable[[Exchange], bool]) -> None:
+        self._log, self._request_filter = log, request_filter
         so_far = log.since(0)
         self._position = len(so_far)
-        self._requests = [exchange.as_data() for exchange in so_far if choice(exchange)]
+        self._requests = [exchange.as_data() for exchange in so_far if request_filter(exchange)]
 
     def current(self) -> list[Obj]:
         return list(self._requests)
@@ -84,7 +84,7 @@ class _Watch:
 
     def _take(self, exchange: Exchange) -> _Change | None:
         self._position += 1
-        if not self._choice(exchange):
+        if not self._request_filter(exchange):
             return None
         self._requests.append(exchange.as_data())
         return _Change(time.monotonic(), self._requests[-1])

@@ -36,7 +36,7 @@ class FaultProxy:
 
     def requests(self, **terms: Unpack[Terms]) -> Requests:
         """A live list of the chosen requests, for `expect`, `eventually` and `consistently`."""
-        return Requests(self._server.log, self._choice(terms), self._since)
+        return Requests(self._server.log, self._filter(terms), self._since)
 
     def forget_requests(self) -> None:
         """Leave the requests so far out of later calls of `requests`."""
@@ -90,12 +90,12 @@ class FaultProxy:
             raise ValueError(f"nth and times count from 1, but got nth={nth}, times={times}.")
         if effect.after_commit and terms.get("verb", "write") not in (*WRITES, "write"):
             raise ValueError(f"This fault follows a committed write, which a {terms['verb']} is not.")
-        choice = self._choice(terms)
-        fault = Fault(effect, choice, f"{effect.label} at number {nth} of the {choice}", nth - 1, times)
+        request_filter = self._filter(terms)
+        fault = Fault(effect, request_filter, f"{effect.label} at number {nth} of the {request_filter}", nth - 1, times)
         self._server.faults.append(fault)
         return fault
 
-    def _choice(self, terms: Terms) -> RequestFilter:
+    def _filter(self, terms: Terms) -> RequestFilter:
         self._require_served(terms.get("kind"))
         return RequestFilter(terms)
 

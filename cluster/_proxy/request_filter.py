@@ -29,8 +29,9 @@ class RequestFilter:
         self._exact = {term: value for term, value in terms.items() if term != "where"}
 
     def __call__(self, exchange: Exchange) -> bool:
+        verbs = (*exchange.verbs, _WRITE) if exchange.is_write else exchange.verbs
         return all(
-            exchange.is_write if (term, value) == ("verb", _WRITE) else getattr(exchange, term) == value
+            value in verbs if term == "verb" else getattr(exchange, term) == value
             for term, value in self._exact.items()
         ) and (self._where is None or bool(self._where(exchange.as_data())))
 

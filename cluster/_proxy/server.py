@@ -5,6 +5,7 @@ import secrets
 import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -12,8 +13,10 @@ from aiohttp import web
 
 from kubeproof._formats.objects import Obj
 from kubeproof.cluster._proxy.exchange import Exchange, failure, parse_json
-from kubeproof.cluster._proxy.faults import Effect, Fault, strike
+from kubeproof.cluster._proxy.faults import Effect, Fault, fire_first_due
 from kubeproof.cluster._proxy.log import Log
+from kubeproof.cluster._proxy.streams import send_as_websocket, stream_to
+from kubeproof.cluster._proxy.tunnel import tunnel
 from kubeproof.cluster._proxy.upstream import Upstream, end_to_end
 from kubeproof.cluster._proxy.watches import EXPIRED, Relay, Watches
 
@@ -61,7 +64,7 @@ class Server:
         exchange = Exchange(request.method, request.path, dict(request.query), payload, agent)
         if not exchange.is_write:
             return await self._serve(request, exchange)
-        # The server may commit a write whose sender has gone, so it is seen through to its record.
+        # The server may commit a write whose sender has gone, so it is finished and recorded anyway.
         task = asyncio.create_task(self._serve(request, exchange))
         self.writing[task] = exchange
         task.add_done_callback(self.writing.pop)
@@ -69,62 +72,74 @@ class Server:
 
     async def _serve(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:
         exchange.kind = await self.upstream.kind_of(exchange)
-        effect = await self._strike(exchange, after_commit=False)
-        if effect and effect.code:
-            response = self._refuse(exchange, effect.refusal(exchange))
-            if effect.retry_after is not None:
-                response.headers["Retry-After"] = str(effect.retry_after)
-            return response
-        if "Upgrade" in request.headers:
-            return self._refuse(exchange, failure(501, "", "kubeproof's proxy carries no exec, attach or port-forward"))
-        if exchange.verb == "watch" and self.watches.resumes_expired(exchange):
-            exchange.fault = "expired"
-            self._record(exchange, 200, {})
-            return web.Response(body=EXPIRED, content_type="application/json")
         try:
-            reply = await self.upstream.send(request.method, request.raw_path, request.headers, exchange.payload)
-            async with reply:
-                if reply.ok and (exchange.verb == "watch" or "follow" in exchange.query):
-                    return await self._stream(request, exchange, reply)
-                content = await reply.read()
+            if exchange.verb == "watch":
+                return await self._serve_watch(request, exchange)
+            if (refusal := await self._injected_refusal(exchange)) is not None:
+                return refusal
+            if "Upgrade" in request.headers:
+                return await tunnel(request, exchange.payload, self.upstream, partial(self._record, exchange, reply={}))
+            async with await self._forward(request, exchange) as reply:
+                if reply.ok and "follow" in exchange.query:
+                    self._record(exchange, reply.status, {})
+                    return await stream_to(request, _chunks(reply), end_to_end(reply.headers))
+                return await self._relay_reply(request, exchange, reply)
         except _BROKEN as error:
             return self._refuse(exchange, failure(502, "", f"kubeproof's proxy got no answer from the server: {error}"))
-        await self._conclude(request, exchange, reply.status, content)
-        return web.Response(status=reply.status, body=content, headers=end_to_end(reply.headers))
 
-    async def _conclude(self, request: web.Request, exchange: Exchange, code: int, content: bytes) -> None:
+    async def _serve_watch(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:
+        """The server is asked first, so that no fault is spent on a watch that it refuses anyway."""
+        async with await self._forward(request, exchange) as reply:
+            if not reply.ok:
+                return await self._relay_reply(request, exchange, reply)
+            if (refusal := await self._injected_refusal(exchange)) is not None:
+                return refusal
+            relay = Relay(exchange, self.watches)
+            if self.watches.resumes_expired(exchange):
+                exchange.fault = "expired"
+                relay.end(EXPIRED)
+            else:
+                self.watches.relays.add(relay)
+            self._record(exchange, reply.status, {})
+            filling = asyncio.create_task(relay.fill(_chunks(reply)))
+            try:
+                if "Upgrade" in request.headers:
+                    return await send_as_websocket(request, relay.output())
+                return await stream_to(request, relay.output(), end_to_end(reply.headers))
+            finally:
+                self.watches.relays.discard(relay)
+                filling.cancel()
+
+    async def _forward(self, request: web.Request, exchange: Exchange) -> aiohttp.ClientResponse:
+        return await self.upstream.send(request.method, request.raw_path, request.headers, exchange.payload)
+
+    async def _injected_refusal(self, exchange: Exchange) -> web.Response | None:
+        effect = await self._fire(exchange, after_commit=False)
+        if not (effect and effect.code):
+            return None
+        response = self._refuse(exchange, effect.refusal(exchange))
+        if effect.retry_after is not None:
+            response.headers["Retry-After"] = str(effect.retry_after)
+        return response
+
+    async def _relay_reply(
+        self, request: web.Request, exchange: Exchange, reply: aiohttp.ClientResponse
+    ) -> web.Response:
+        code, content = reply.status, await reply.read()
         if exchange.verb == "list":
             self.watches.note_list(exchange, content)
         parsed = parse_json(content) if exchange.is_write or code >= 400 else None
-        self._settle(exchange, code, parsed if isinstance(parsed, dict) else {})
-        if exchange.committed and await self._strike(exchange, after_commit=True) and request.transport:
+        self._observe(exchange, code, parsed if isinstance(parsed, dict) else {})
+        if exchange.committed and await self._fire(exchange, after_commit=True) and request.transport:
             request.transport.abort()
         self.log.append(exchange)
         if self.events_come_first and exchange.committed and not exchange.fault:
             await self.watches.await_event(exchange)
+        return web.Response(status=code, body=content, headers=end_to_end(reply.headers))
 
-    async def _stream(
-        self, request: web.Request, exchange: Exchange, reply: aiohttp.ClientResponse
-    ) -> web.StreamResponse:
-        response = web.StreamResponse(headers=end_to_end(reply.headers))
-        relay = Relay(exchange, self.watches)
-        if exchange.verb == "watch":
-            self.watches.relays.add(relay)
-        self._record(exchange, reply.status, {})
-        filling = asyncio.create_task(relay.fill(_chunks(reply)))
+    async def _fire(self, exchange: Exchange, *, after_commit: bool) -> Effect | None:
         try:
-            with suppress(*_BROKEN):
-                await response.prepare(request)
-                async for events in relay.output():
-                    await response.write(events)
-        finally:
-            self.watches.relays.discard(relay)
-            filling.cancel()
-        return response
-
-    async def _strike(self, exchange: Exchange, *, after_commit: bool) -> Effect | None:
-        try:
-            effect = strike(self.faults, exchange, after_commit=after_commit)
+            effect = fire_first_due(self.faults, exchange, after_commit=after_commit)
             if effect and effect.action:
                 await asyncio.to_thread(effect.action, exchange)
         except Exception as error:  # the test's own `where` is broken, which must not pass for a fault
@@ -137,11 +152,11 @@ class Server:
         return _status(status)
 
     def _record(self, exchange: Exchange, code: int, reply: Obj) -> None:
-        self._settle(exchange, code, reply)
+        self._observe(exchange, code, reply)
         self.log.append(exchange)
 
-    def _settle(self, exchange: Exchange, code: int, reply: Obj) -> None:
-        exchange.settle(code, reply)
+    def _observe(self, exchange: Exchange, code: int, reply: Obj) -> None:
+        exchange.set_reply(code, reply)
         for observe in self.observers:
             observe(exchange)
 

@@ -39,7 +39,10 @@ class Relay:
         self._events: list[bytes] = []
         self._last_sent = b""
         self._drained = False
-        self._farewell: bytes | None = None
+        # The initial events of a streaming list are a list, and lists are never held.
+        self._is_listing = "list" in exchange.verbs
+        self._initial_events: list[bytes] = []
+        self._last_event: bytes | None = None
         self.wakeup = asyncio.Event()
 
     @property
@@ -53,16 +56,21 @@ class Relay:
         try:
             async for chunk in chunks:
                 *lines, pending = (pending + chunk).split(b"\n")
-                self._events += [line + b"\n" for line in lines]
+                for line in lines:
+                    (self._initial_events if self._is_listing else self._events).append(line + b"\n")
+                    self._is_listing = self._is_listing and not _ends_initial_events(line)
                 self.wakeup.set()
         finally:
             self._drained = True
             self.wakeup.set()
 
     async def output(self) -> AsyncIterator[bytes]:
-        while self._farewell is None:
+        while self._last_event is None:
             held = self._watches.holds_back(self.exchange.kind)
-            if self._events and not held:
+            if self._initial_events:
+                events, self._initial_events, self._last_sent = self._initial_events, [], self._initial_events[-1]
+                yield b"".join(events)
+            elif self._events and not held:
                 events, self._events, self._last_sent = self._events, [], self._events[-1]
                 yield b"".join(events)
             elif self._drained and not self._events:
@@ -70,7 +78,7 @@ class Relay:
             else:
                 await self.wakeup.wait()
                 self.wakeup.clear()
-        yield self._farewell
+        yield self._last_event
 
     def drop_overtaken(self) -> None:
         """Of the events that wait, leave out each change to an object that has a later one."""
@@ -82,8 +90,8 @@ class Relay:
             if dig(events[index], "type") != "MODIFIED" or uids[index] not in uids[index + 1 :]
         ]
 
-    def end(self, farewell: bytes) -> None:
-        self._farewell = farewell
+    def end(self, last_event: bytes) -> None:
+        self._last_event = last_event
         self.wakeup.set()
 
 
@@ -123,9 +131,9 @@ class Watches:
             relay.end(b"")
 
     def resumes_expired(self, watch: Exchange) -> bool:
-        """The server still has the versions that we called gone, so a client that ignored the 410 would get by."""
+        """The server still has the versions that we called gone, so a client that ignores the 410 gets it again."""
         version = watch.query.get("resourceVersion") or "0"
-        afresh = version == "0" or watch.query.get("sendInitialEvents") == "true"
+        afresh = version == "0" or "list" in watch.verbs
         if afresh:
             self._expired.pop(_scope(watch), None)
         return not afresh and version in self._expired[_scope(watch)]
@@ -147,6 +155,10 @@ class Watches:
         chosen = self._of(kind)
         self.relays -= chosen
         return chosen
+
+
+def _ends_initial_events(line: bytes) -> bool:
+    return b"BOOKMARK" in line and dig(parse_json(line), "type") == "BOOKMARK"
 
 
 def _scope(exchange: Exchange) -> tuple[str, str]:

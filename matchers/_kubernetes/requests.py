@@ -3,6 +3,7 @@
 from typing import Any
 
 from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.verbs import verbs_of
 
 from .._base.result import Detail, MatcherMisuse, MatchResult, every, some
 from .._base.settings import limit
@@ -31,6 +32,8 @@ def have_request(verb: str | None = None, kind: object = None, **fields: object)
     def fits(request: Any) -> MatchResult:
         if not is_request(request):
             raise wrong_kind("have_request", "requests from kube_proxy.requests()", request)
+        if verb in verbs_of(request["verb"], request["query"]):
+            request = request | {"verb": verb}
         # The body comes last, so that its matcher sees only requests that the other fields have chosen.
         results = []
         for name in sorted(matchers, key=lambda name: name == "body"):

@@ -82,7 +82,7 @@ def test_a_secret_is_not_recorded(proxy, client, config_map):
 
 
 @pytest.mark.parametrize(
-    ("code", "reason"), [(403, "Forbidden"), (409, "Conflict"), (429, "TooManyRequests"), (500, "InternalError")]
+    ("code", "reason"), [(403, "Forbidden"), (409, "AlreadyExists"), (429, "TooManyRequests"), (500, "InternalError")]
 )
 def test_a_refused_write_never_reaches_the_server(kube, proxy, client, config_map, code, reason):
     fault = proxy.refuse(code, verb="create", kind="ConfigMap", nth=2)
@@ -94,6 +94,13 @@ def test_a_refused_write_never_reaches_the_server(kube, proxy, client, config_ma
     expect(kube.ref("ConfigMap", "second")).to(be_not_found_error())
     assert fault.fired == 1
     assert [it["fault"] for it in proxy.requests().get()] == [None, str(code), None]
+
+
+def test_a_409_at_an_update_is_a_conflict(proxy, client, config_map):
+    created = client.create(config_map("a"))
+    proxy.refuse(409, verb="update")
+
+    expect(lambda: client.replace(created)).to(be_api_error("Conflict"))
 
 
 def test_a_lasting_fault_ends_when_lifted(proxy, client, config_map):
