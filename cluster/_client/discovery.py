@@ -58,6 +58,11 @@ class Discovery:
         self.refresh()
         return [resource for kind in self._by_kind for resource in self._candidates(kind, None)]
 
+    def served(self) -> list[Resource]:
+        """Each kind that is served now, in each of its versions."""
+        self.refresh()
+        return [resource for resources in self._by_kind.values() for resource in resources]
+
     def find(self, kind: str, api_version: str | None = None) -> Resource:
         if len(self._candidates(kind, api_version)) != 1:
             self.refresh()

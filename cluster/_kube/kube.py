@@ -17,7 +17,8 @@ from kubeproof.cluster._client.official import OfficialClient
 from kubeproof.cluster._kube.handles import Handle, Selection
 from kubeproof.cluster._kube.service_accounts import client_with_rules
 from kubeproof.cluster._kubeconfig import read_current, write_kubeconfig
-from kubeproof.cluster._manifests.files import load_manifests
+from kubeproof.cluster._manifests.helm import Capabilities, HelmRelease, find_chart
+from kubeproof.cluster._manifests.sources import read_source
 
 __tracebackhide__ = True
 
@@ -64,9 +65,9 @@ class Kube:
         *,
         namespace: str | None = None,
     ) -> list[Handle]:
-        """Apply an object, several, or those in a file or folder. `namespace` moves them from their own."""
+        """Apply an object, several, or those at a path, as for `load_manifests`. `namespace` moves them there."""
         if isinstance(source, str | os.PathLike):
-            source = load_manifests(source)
+            source = self._read(Path(source), namespace or self.namespace)
         elif isinstance(source, Mapping):
             source = source["items"] if source.get("kind") == "List" else [source]
         objects = [_checked(obj) for obj in source]
@@ -115,6 +116,10 @@ class Kube:
         """A client for this namespace that holds only these RBAC rules. They hold in the whole cluster."""
         api = client_with_rules(self._scope, self.namespace, [dict(rule) for rule in rules])
         return Kube(self._scope, api, self.namespace)
+
+    def _read(self, path: Path, namespace: str) -> list[Obj]:
+        capabilities = Capabilities.of(self._api, self._scope.access.version) if find_chart(path) else None
+        return [manifest.obj for manifest in read_source(path, HelmRelease(namespace=namespace), capabilities)]
 
     def _placed(self, obj: Obj, namespace: str | None = None) -> Obj:
         home = namespace or dig(obj, "metadata", "namespace") or self.namespace

@@ -3,51 +3,62 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof._formats.objects import Obj
+from kubeproof._formats.objects import Obj, title_of
 from kubeproof._formats.yaml_reader import MAX_BYTES, ManifestError, read_documents
-
-__all__ = ["ManifestError", "load_manifests"]
 
 # pytest prints the arguments of the frames that it shows, and ours may hold a Secret.
 __tracebackhide__ = True
 
-_SUFFIXES = (".json", ".yaml", ".yml")
+SUFFIXES = (".json", ".yaml", ".yml")
 
 
-def load_manifests(path: str | os.PathLike[str]) -> list[Obj]:
-    """The objects in a YAML or JSON file, or in such files directly inside a folder, with Lists flattened.
+class Manifest(NamedTuple):
+    """An object, and the file that it came from."""
 
-    Raises ManifestError, naming the file and line, if one cannot be read or there are no objects.
-    """
-    path = Path(path)
+    obj: Obj
+    source: str
+
+    def __repr__(self) -> str:
+        return f"<{title_of(self.obj)} in {self.source}>"
+
+
+def read_files(path: Path) -> list[Manifest]:
+    """The objects in a YAML or JSON file, or in such files directly inside a folder."""
     try:
-        objects = [obj for file in _files(path) for obj in _load(file)]
+        files = sorted(filter(_is_manifest_file, path.iterdir())) if path.is_dir() else [path]
     except OSError as error:
-        raise ManifestError(f"{error.filename or path}: {error.strerror}.{_near(path)}") from None
-    if not objects:
-        hint = f"; only the {', '.join(_SUFFIXES)} files directly inside it are read" if path.is_dir() else ""
-        raise ManifestError(f"{path}: it holds no objects{hint}")
-    return objects
+        raise ManifestError(f"{path}: {error.strerror}.") from None
+    return [manifest for file in files for manifest in read_data(_read_bytes(file), str(file))]
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return sorted(file for file in path.iterdir() if file.name.endswith(_SUFFIXES) and not file.is_dir())
+def read_data(data: bytes, source: str) -> Iterator[Manifest]:
+    for document in read_documents(data, source=source):
+        for obj in _flatten(document.value, f"{source}:{document.line}: the document"):
+            yield Manifest(obj, source)
 
 
-def _near(path: Path) -> str:
+def read_values(file: Path) -> Any:
+    """The first document of a YAML file that need not hold objects, such as Chart.yaml. None if it is empty."""
+    return next((document.value for document in read_documents(_read_bytes(file), source=str(file))), None)
+
+
+def _is_manifest_file(file: Path) -> bool:
+    return file.name.endswith(SUFFIXES) and not file.is_dir()
+
+
+def _read_bytes(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ManifestError(f"{file}: {error.strerror}.{_suggestion(file)}") from None
+
+
+def _suggestion(path: Path) -> str:
     return "" if os.path.lexists(path) else did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
-
-
-def _load(file: Path) -> Iterator[Obj]:
-    with file.open("rb") as stream:
-        data = stream.read(MAX_BYTES + 1)
-    for document in read_documents(data, source=str(file)):
-        yield from _flatten(document.value, f"{file}:{document.line}: the document")
 
 
 def _flatten(value: Any, where: str) -> Iterator[Obj]:

@@ -26,7 +26,7 @@ from kubeproof.cluster._internal import (
     reserved_port,
 )
 from kubeproof.conformance._environment import webhooks
-from kubeproof.conformance._environment.installation import install, read_manifests, runs_in_cluster
+from kubeproof.conformance._environment.installation import install, read_installation, runs_in_cluster
 from kubeproof.conformance._environment.leader_election import release_leader_lease
 from kubeproof.conformance._environment.variables import inherited_variables
 from kubeproof.conformance._implementation import Implementation
@@ -61,9 +61,7 @@ class Launcher:
 
     def install(self) -> None:
         implementation, variables = self._implementation, self._environment(self.kubeconfig, {})
-        objects = read_manifests(
-            implementation.folder / implementation.expand(path, variables) for path in implementation.install
-        )
+        objects = read_installation(self.scope, implementation, variables)
         if implementation.command:
             objects = self._served_locally([obj for obj in objects if not runs_in_cluster(obj)])
         if not self._access.is_ours:

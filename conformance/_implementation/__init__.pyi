@@ -6,3 +6,4 @@ from .file import (
     build_implementation as build_implementation,
     load_implementation as load_implementation,
 )
+from .manifests import read_install as read_install, with_crds as with_crds

@@ -40,6 +40,17 @@ class DeploymentSettings:
 
 
 @dataclass(frozen=True)
+class ChartSettings:
+    """A table in `install`: a Helm chart, and what `helm install` would be told."""
+
+    chart: str
+    release_name: str | None = None
+    namespace: str | None = None
+    values: tuple[str, ...] = ()
+    set: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Implementation:
     # Where the settings came from, for messages: a file's path, or "the command line".
     source: str
@@ -49,7 +60,7 @@ class Implementation:
     version: str
     # None claims every feature of the suite.
     features: tuple[str, ...] | None = None
-    install: tuple[str, ...] = ()
+    install: tuple[str | ChartSettings, ...] = ()
     command: tuple[str, ...] = ()
     already_running: bool = False
     service_account: str | None = None
@@ -119,11 +130,21 @@ _DEPLOYMENT_KEYS: dict[str, _Shape] = {
     "host_network": _SWITCH,
     "supporting": _SWITCH,
 }
+_CHART_KEYS: dict[str, _Shape] = {
+    "chart": (_is_text, "the path of a Helm chart"),
+    "release_name": (_is_text, "the name of a release"),
+    "namespace": (_is_text, "the name of a namespace"),
+    "values": (_is_texts, 'a list of paths, such as ["values-test.yaml"]'),
+    "set": (lambda value: isinstance(value, dict), 'a table, such as { "webhook.enabled" = true }'),
+}
 _KEYS: dict[str, _Shape] = {
     "name": (_is_text, "a string"),
     "version": (_is_text, 'a string, such as "1.0"'),
     "features": (_is_texts, 'a list of strings, such as ["QUEUE"]'),
-    "install": (_is_texts, 'a list of paths, such as ["config/crd"]'),
+    "install": (
+        lambda value: isinstance(value, list) and all(isinstance(entry, str | dict) for entry in value),
+        'a list of paths or charts, such as ["config/crd"] or [{ chart = "charts/mine", namespace = "mine" }]',
+    ),
     "command": _COMMAND,
     "already_running": _SWITCH,
     "service_account": (lambda value: _is_text(value) and re.fullmatch(r"[^/]+/[^/]+", value), '"namespace/name"'),
@@ -156,6 +177,9 @@ def build_implementation(table: dict[str, Any], *, source: str, folder: Path) ->
     except ValueError as error:
         raise ImplementationError(f"{source}: {error}") from None
     values = _with_tuples(table)
+    values["install"] = tuple(
+        entry if isinstance(entry, str) else ChartSettings(**_with_tuples(entry)) for entry in table.get("install", [])
+    )
     build = table.get("build", [])
     values["build"] = tuple(map(tuple, [build] if _is_command(build) else build))
     values["deployments"] = tuple(
@@ -191,6 +215,9 @@ def _check(table: dict[str, Any]) -> None:
             _check_deployment(name, settings)
         except ValueError as error:
             raise ValueError(f"in [deployments.{name}], {error}") from None
+    for entry in table.get("install", []):
+        if isinstance(entry, dict):
+            _check_chart(entry)
     for key in ("name", "version"):
         if key not in table:
             raise ValueError(f"{key} is missing; it must be {_KEYS[key][1]}, and stand before any [table]")
@@ -215,6 +242,15 @@ def _check_deployment(name: str, settings: dict[str, Any]) -> None:
     _check_keys(settings, _DEPLOYMENT_KEYS)
     if "command" not in settings:
         raise ValueError(f"command is missing; it must be {_COMMAND[1]}")
+
+
+def _check_chart(settings: dict[str, Any]) -> None:
+    try:
+        _check_keys(settings, _CHART_KEYS)
+    except ValueError as error:
+        raise ValueError(f"in install, {error}") from None
+    if "chart" not in settings:
+        raise ValueError(f"in install, a table needs the key chart: {_CHART_KEYS['chart'][1]}")
 
 
 def _check_keys(table: dict[str, Any], shapes: dict[str, _Shape]) -> None:

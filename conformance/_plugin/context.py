@@ -9,10 +9,10 @@ import pytest
 
 from kubeproof._formats.objects import dig
 from kubeproof._formats.redaction import redact_text
-from kubeproof.cluster import CleanupWarning, Kube, Nodes, load_manifests
+from kubeproof.cluster import CleanupWarning, Kube, Nodes
 from kubeproof.cluster._internal import Scope
 from kubeproof.conformance._environment import ClusterLock, Controller, Environment
-from kubeproof.conformance._implementation import REFERENCE, load_implementation
+from kubeproof.conformance._implementation import REFERENCE, load_implementation, read_install
 from kubeproof.conformance._plugin.needs import must_run_alone, skip_if_unsupported
 from kubeproof.conformance._plugin.stash_keys import CLUSTER, TEST_CONTEXT
 from kubeproof.conformance._plugin.state import PluginState, without_traceback
@@ -158,7 +158,4 @@ def _lock(
 
 @cache
 def _reference_kinds() -> set[str]:
-    objects = (
-        obj for path in load_implementation(REFERENCE).install for obj in load_manifests(REFERENCE.parent / path)
-    )
-    return {dig(obj, "spec", "names", "kind") for obj in objects}
+    return {dig(obj, "spec", "names", "kind") for obj, _ in read_install(load_implementation(REFERENCE), {})}

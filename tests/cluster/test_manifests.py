@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from kubeproof.cluster._manifests.files import ManifestError, load_manifests
+from kubeproof.cluster import ManifestError, load_manifests
 
 
 def manifest(name):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from kubeproof._formats.yaml_writer import to_yaml
-from kubeproof.cluster._manifests.files import ManifestError, load_manifests
+from kubeproof.cluster import ManifestError, load_manifests
 
 HEAD = "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: a}\n"
 JSON = '{"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "a"}, "spec": %s}'
