@@ -1,4 +1,4 @@
-"""Waiting for a cluster to get somewhere."""
+"""Polling for a condition."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ _FIRST_PAUSE = 0.005
 
 
 def holds_within(seconds: float, condition: Callable[[], object], *, longest_pause: float = 0.05) -> bool:
-    """Whether `condition` gives something true in time. What it raises goes through."""
+    """Whether `condition` returns something true in time. Its exceptions are not caught."""
     retrying = Retrying(
         stop=stop_after_delay(seconds),
         wait=wait_exponential(multiplier=_FIRST_PAUSE, max=longest_pause),

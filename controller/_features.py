@@ -1,4 +1,4 @@
-"""Switch the features on. They meet only in the cluster's objects, but for PRIO, which advises WORKLOAD."""
+"""Switch the features on. They interact only through the cluster's objects, except that WORKLOAD calls PRIO."""
 
 from kubeproof.controller import _owner, _preempt, _priority, _queue, _quota, _slice, _workload
 from kubeproof.controller._runtime import Manager

@@ -1,4 +1,4 @@
-"""The record of what was created, and its removal."""
+"""Deleting objects by UID, and waiting for their finalizers."""
 
 from collections.abc import Container, Iterable
 from contextlib import suppress
@@ -11,12 +11,12 @@ from kubeproof.cluster._polling import holds_within
 
 
 class CleanupWarning(UserWarning):
-    """Something that a test created would not go."""
+    """Something that a test created could not be deleted."""
 
 
 @dataclass(frozen=True)
 class ObjectRef:
-    """One object, told from any later namesake by its UID."""
+    """A reference to one object. Its UID tells it from a later object of the same name."""
 
     resource: Resource
     namespace: str | None
@@ -51,7 +51,7 @@ class ObjectRef:
 def remove(
     api: Api, entries: Iterable[ObjectRef], *, own_namespaces: Container[str | None], patience: float
 ) -> list[str]:
-    """Delete each entry, and give finalizers `patience` seconds. Returns a sentence for each that would not go."""
+    """Delete each entry, and give finalizers `patience` seconds. Returns a message for each that remains."""
     problems: list[str] = []
     held: list[ObjectRef] = []
     for entry in entries:

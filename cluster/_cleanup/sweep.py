@@ -21,7 +21,7 @@ def objects_by_run(api: Api) -> dict[str, list[Obj]]:
 
 
 def sweep(api: Api, run_id: str, *, patience: float) -> list[str]:
-    """Delete all that has this run's label. Returns a sentence for each thing that was in the way."""
+    """Delete all that has this run's label. Returns a message for each problem."""
     objects = list(everything(api, labels=label_selector({RUN_LABEL: run_id})))
     namespaces = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Namespace"}
     # Webhooks go first, as one that nobody serves may refuse every other deletion.
@@ -40,7 +40,7 @@ def namespaces_of(api: Api, run_id: str) -> set[str]:
 
 
 def await_namespaces(api: Api, names: set[str], *, patience: float) -> list[str]:
-    """See deleted namespaces go, and take off any finalizer in them that holds out past `patience`."""
+    """Wait for deleted namespaces to go, and remove any finalizer in them that remains after `patience`."""
     terminating = Query(api.resource("Namespace", "v1"), fields="status.phase=Terminating")
 
     def remaining() -> set[str]:

@@ -44,7 +44,7 @@ class _Connected:
     """A watch has opened."""
 
 
-_News = Listing | _Event | _Bookmark | _Connected | Exception
+_Notification = Listing | _Event | _Bookmark | _Connected | Exception
 
 
 def _key(obj: Obj) -> _Key:
@@ -93,7 +93,7 @@ class LiveView:
         self._version: str | None = None
         self._list_failure: Exception | None = None
         self._watch_failure: Exception | None = None
-        self._news: queue.SimpleQueue[tuple[float, _News]] = queue.SimpleQueue()
+        self._notifications: queue.SimpleQueue[tuple[float, _Notification]] = queue.SimpleQueue()
         self._reflector: Reflector | None = None
         try:
             self._take_listing(api.list(query, timeout=timeout))
@@ -114,8 +114,8 @@ class LiveView:
         if self._reflector is None:
             self._follow()
         deadline = time.monotonic() + timeout
-        while news := self._next_news(deadline):
-            if change := self._take(*news):
+        while notification := self._next_notification(deadline):
+            if change := self._take(*notification):
                 return change
         return None
 
@@ -128,8 +128,8 @@ class LiveView:
             return
         silence = min(max((time.monotonic() - began) * _SILENCE_PER_ROUND_TRIP, _LEAST_SILENCE), timeout / 2)
         self.close()
-        while news := self._next_news(0):
-            if change := self._take(*news):
+        while notification := self._next_notification(0):
+            if change := self._take(*notification):
                 yield change
         if not self._has_reached(present.version):
             yield from self._replay_until(present, silence, time.monotonic() + timeout)
@@ -149,13 +149,15 @@ class LiveView:
         self._follow()
         connected = False
         while not self._has_reached(present.version):
-            news = self._next_news(time.monotonic() + silence)
-            if news is None and connected and self._versions == wanted:
+            notification = self._next_notification(time.monotonic() + silence)
+            if notification is None and connected and self._versions == wanted:
                 return
-            if news is not None:
+            if notification is not None:
                 # An expired version is refused only after the watch has opened.
-                connected = isinstance(news[1], _Connected) or (connected and not isinstance(news[1], Exception))
-                if change := self._take(*news):
+                connected = isinstance(notification[1], _Connected) or (
+                    connected and not isinstance(notification[1], Exception)
+                )
+                if change := self._take(*notification):
                     yield change
             if time.monotonic() > deadline:
                 self.gap = (
@@ -167,8 +169,8 @@ class LiveView:
         return self._version is not None and int(self._version) >= int(version)
 
     def _follow(self) -> None:
-        def post(news: _News) -> None:
-            self._news.put((time.monotonic(), news))
+        def post(notification: _Notification) -> None:
+            self._notifications.put((time.monotonic(), notification))
 
         self._reflector = Reflector(
             self._api,
@@ -182,32 +184,32 @@ class LiveView:
         )
         self._reflector.start()
 
-    def _next_news(self, deadline: float) -> tuple[float, _News] | None:
+    def _next_notification(self, deadline: float) -> tuple[float, _Notification] | None:
         try:
-            return self._news.get(timeout=max(deadline - time.monotonic(), 0))
+            return self._notifications.get(timeout=max(deadline - time.monotonic(), 0))
         except queue.Empty:
             return None
 
-    def _take(self, at: float, news: _News) -> Change | None:
-        match news:
+    def _take(self, at: float, notification: _Notification) -> Change | None:
+        match notification:
             case _Event():
-                return self._take_event(at, news)
+                return self._take_event(at, notification)
             case Listing():
                 self.gap = self.gap or "the watch expired (410 Gone), and the state was read afresh"
-                self._take_listing(news)
+                self._take_listing(notification)
                 return Change(at)
             case _Bookmark():
-                self._version = news.version
+                self._version = notification.version
                 return None
             case _Connected():
                 recovered, self._watch_failure = self._watch_failure, None
                 return Change(at) if recovered else None
             case UnknownKind():
-                raise news
+                raise notification
             case _:
-                # An expired watch is mended by the list that follows it.
-                if getattr(news, "status", None) != 410:
-                    self._watch_failure = news
+                # An expired watch is repaired by the list that follows it.
+                if getattr(notification, "status", None) != 410:
+                    self._watch_failure = notification
                 return None
 
     def _take_listing(self, listing: Listing) -> None:

@@ -1,4 +1,4 @@
-"""Cleaning a cluster that outlives the run. Each function returns a sentence for each thing that was in the way."""
+"""Cleaning a cluster that outlives the run. Each function returns a message for each problem."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Jobs and JobSets, seen alike."""
+"""One view of Jobs and JobSets."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -96,7 +96,7 @@ def without_finalizer(obj: Obj, finalizer: str) -> Obj:
 
 
 def with_condition(obj: Obj, condition_type: str, holds: bool, reason: str, message: str, **extra: object) -> Obj:
-    """Set a condition. Decisions have no clock: a new transition's time is None, and is filled in as it is written."""
+    """Set a condition. A new transition's time is None, and is filled in when the object is written."""
     old = find_condition(obj, condition_type) or {}
     since = old.get("lastTransitionTime") if old.get("status") == str(holds) else None
     new = {"type": condition_type, "status": str(holds), "reason": reason, "message": message, **extra}
@@ -104,11 +104,11 @@ def with_condition(obj: Obj, condition_type: str, holds: bool, reason: str, mess
 
 
 def with_active(obj: Obj, holds: bool, reason: str, message: str) -> Obj:
-    """Set the `Active` condition, which speaks of the spec as it is now."""
+    """Set the `Active` condition, for the object's current generation."""
     return with_condition(obj, "Active", holds, reason, message, observedGeneration=obj["metadata"]["generation"])
 
 
 def with_status_entry(obj: Obj, field: str, entry: Obj, *, identity: str) -> Obj:
-    """Put an entry into a list of the status, in the place of its namesake if it has one."""
+    """Put an entry into a list of the status, replacing the entry of the same name."""
     entries = {old[identity]: old for old in dig(obj, "status", field, default=[])} | {entry[identity]: entry}
     return merged(obj, {"status": {field: list(entries.values())}})

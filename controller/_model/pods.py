@@ -18,7 +18,7 @@ _NONE = Fraction(0)
 
 
 class OnNode(NamedTuple):
-    """An account of how much of one resource is taken on one Node."""
+    """The key for how much of one resource is taken on one Node."""
 
     node: str
     resource: str
@@ -44,7 +44,7 @@ def container_requests(container: Obj) -> Amounts:
 
 
 def footprint(pod_spec: Obj) -> Amounts:
-    """What a Pod takes from a Node: its requests, and one of the Node's places for Pods."""
+    """What a Pod takes from a Node: its requests, and one of the Node's `pods` capacity."""
     return {resource: amount for resource, amount in requests_of(pod_spec).items() if amount} | {"pods": Fraction(1)}
 
 
@@ -60,7 +60,7 @@ def node_usage(pod: Obj) -> dict[OnNode, Fraction]:
 
 
 def for_placement(node: Obj) -> Obj:
-    """As much of a Node as decides which Pods go there. Heartbeats and annotations leave it as it is."""
+    """The fields of a Node that affect scheduling. Heartbeats and annotations do not change them."""
     ready = [{"type": "Ready", "status": "True"}] if is_true(node, "Ready") else []
     return {
         "metadata": {"name": name_of(node), "labels": labels_of(node)},
@@ -86,7 +86,7 @@ def affinity_terms(pod_spec: Obj) -> list[Obj]:
 
 
 def accepts(node: Obj, pod_spec: Obj) -> bool:
-    """Whether a Pod may run on a Node, room aside."""
+    """Whether a Pod may run on a Node, ignoring its capacity."""
     terms = affinity_terms(pod_spec)
     return (
         has_labels(labels_of(node), pod_spec.get("nodeSelector") or {})

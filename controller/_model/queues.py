@@ -1,4 +1,4 @@
-"""How Workloads, LocalQueues and ClusterQueues lead to one another."""
+"""How Workloads, LocalQueues and ClusterQueues refer to one another."""
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.controller._model.meta import Key, namespace_of

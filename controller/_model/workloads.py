@@ -51,7 +51,7 @@ def topology_assignment(pods_by_host: dict[str, int]) -> Obj:
 
 
 def assigned_hosts(assignment: Obj) -> dict[str, int]:
-    """How many Pods go to each host. Kueue writes that compactly, with what the hosts have in common said once."""
+    """How many Pods go to each host. Kueue writes that compactly, storing the hosts' common parts once."""
     topology = assignment.get("topologyAssignment")
     if not topology or topology["levels"][-1] != HOSTNAME:
         return {}

@@ -33,7 +33,7 @@ def root_of(pod: Obj, read: Callable[[Obj], Obj]) -> Obj:
         try:
             owner = read(reference)
         except Forbidden:
-            # No role can list every kind that makes Pods. One that we support, though, we are meant to be able to read.
+            # No role can cover every kind that makes Pods, but the supported kinds must be readable.
             if _is_supported(reference):
                 raise
             break

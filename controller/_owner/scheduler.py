@@ -31,7 +31,7 @@ class PodScheduler:
     def __init__(self, manager: Manager) -> None:
         self._api, self._events = manager.api, manager.events
         self._pods, self._nodes = manager.informer(POD), manager.informer(NODE)
-        self._running = self._pods.tally(node_usage)
+        self._running = self._pods.totals(node_usage)
         self._choosing = threading.Lock()
         waiting = self._pods.index(lambda pod: [is_ours_to_bind(pod)])
 

@@ -28,7 +28,7 @@ class Priorities:
 
     def resolve(self, job: Obj) -> Obj | None:
         kind, name = class_named_by(job)
-        # A priority is settled once and for all, so a cache that has yet to see a new default will not do.
+        # A priority is set only once, so ask the server: the cache may not have seen a new default yet.
         fields = priority_fields(name, self._classes[kind].fetch_all())
         if fields is None:
             self._events.warning(job, "PriorityClassNotFound", f"{kind.name} {name!r} does not exist")

@@ -1,4 +1,4 @@
-"""QUEUE: a LocalQueue shows whether it leads anywhere. The feature's other rules are in the CRDs.
+"""QUEUE: a LocalQueue shows whether its ClusterQueue is active. The feature's other rules are in the CRDs.
 
 This is the smallest feature, and the one to read first: what to watch, one decision, one write.
 """

@@ -1,4 +1,4 @@
-"""What a ClusterQueue offers, and whether it can."""
+"""A ClusterQueue's flavors and checks, and whether it is active."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from kubeproof.controller._model.queues import is_stopped
 
 
 @dataclass(frozen=True)
-class Offer:
+class ResolvedQueue:
     """A ClusterQueue with the objects that it names, by name. Those that do not exist are None."""
 
     queue: Obj
@@ -39,22 +39,22 @@ def check_names(queue: Obj, flavors: Collection[str] | None = None) -> list[str]
     ]
 
 
-def fault_of(offer: Offer) -> tuple[str, str] | None:
+def why_inactive(resolved: ResolvedQueue) -> tuple[str, str] | None:
     """The reason, with a message, why the queue is inactive."""
-    if is_stopped(offer.queue):
+    if is_stopped(resolved.queue):
         return "Stopped", "The ClusterQueue is stopped"
     for reason, kind, named in (
-        ("FlavorNotFound", "ResourceFlavor", offer.flavors),
-        ("TopologyNotFound", "Topology", offer.topologies),
-        ("AdmissionCheckNotFound", "AdmissionCheck", offer.checks),
+        ("FlavorNotFound", "ResourceFlavor", resolved.flavors),
+        ("TopologyNotFound", "Topology", resolved.topologies),
+        ("AdmissionCheckNotFound", "AdmissionCheck", resolved.checks),
     ):
         if missing := [name for name, obj in named.items() if obj is None]:
             return reason, f"There is no {kind} {', '.join(missing)}"
-    if inactive := [name for name, check in offer.checks.items() if check and not is_true(check, "Active")]:
+    if inactive := [name for name, check in resolved.checks.items() if check and not is_true(check, "Active")]:
         return "AdmissionCheckInactive", f"AdmissionCheck {', '.join(inactive)} is inactive"
     return None
 
 
-def with_activity(offer: Offer) -> Obj:
-    fault = fault_of(offer)
-    return with_active(offer.queue, fault is None, *(fault or ("Ready", "Admits new Workloads")))
+def with_activity(resolved: ResolvedQueue) -> Obj:
+    fault = why_inactive(resolved)
+    return with_active(resolved.queue, fault is None, *(fault or ("Ready", "Admits new Workloads")))

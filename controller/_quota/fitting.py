@@ -19,7 +19,7 @@ from kubeproof.controller._model.pods import (
     room_on,
 )
 from kubeproof.controller._model.workloads import pod_sets_of, topology_assignment
-from kubeproof.controller._quota.cluster_queues import Offer, resource_groups, topology_name
+from kubeproof.controller._quota.cluster_queues import ResolvedQueue, resource_groups, topology_name
 from kubeproof.controller._quota.placement import Layout, Shape, place, shape_of
 from kubeproof.controller._quota.usage import Account, InQueue, OnHost, Usage, add, assignment_usage, pod_spec_of
 
@@ -30,29 +30,29 @@ class NoFit(Exception):
 
 @dataclass(frozen=True)
 class Capacity:
-    offer: Offer
+    resolved: ResolvedQueue
     reserved: Mapping[Account, Fraction]
     running: Mapping[OnNode, Fraction]
     layout: Callable[[Shape], Layout]
 
 
 def fit(workload: Obj, capacity: Capacity) -> Obj:
-    """The Workload's `status.admission`. Raises `NoFit`, or `ValueError` if the Workload makes no sense."""
+    """The Workload's `status.admission`. Raises `NoFit`, or `ValueError` if the Workload is invalid."""
     fitting = _Fitting(capacity)
     assignments = [fitting.assign(pod_set) for pod_set in pod_sets_of(workload)]
-    return {"clusterQueue": name_of(capacity.offer.queue), "podSetAssignments": assignments}
+    return {"clusterQueue": name_of(capacity.resolved.queue), "podSetAssignments": assignments}
 
 
 class _Fitting:
     """One Workload's pod sets, each of which must fit beside those before it."""
 
     def __init__(self, capacity: Capacity) -> None:
-        self._capacity, self._offer = capacity, capacity.offer
-        self._queue = name_of(capacity.offer.queue)
+        self._capacity, self._resolved = capacity, capacity.resolved
+        self._queue = name_of(capacity.resolved.queue)
         self._own: Usage = defaultdict(Fraction)
 
     def assign(self, pod_set: Obj) -> Obj:
-        groups = resource_groups(self._offer.queue)
+        groups = resource_groups(self._resolved.queue)
         needs = _needs(pod_set, covered={resource for group in groups for resource in group["coveredResources"]})
         usage = {resource: format_quantity(amount) for resource, amount in needs.items()}
         assignment = {"name": pod_set["name"], "count": pod_set["count"], "flavors": {}, "resourceUsage": usage}
@@ -66,14 +66,14 @@ class _Fitting:
         return assignment
 
     def _first_flavor(self, group: Obj, needs: Amounts, pod_set: Obj) -> tuple[str, dict[str, int]]:
-        objections = []
+        reasons = []
         for flavor in group["flavors"]:
             try:
                 self._check_quota(flavor, needs)
-                return flavor["name"], self._hosts(self._offer.flavors[flavor["name"]] or {}, pod_set)
-            except NoFit as objection:
-                objections.append(f"flavor {flavor['name']} {objection}")
-        raise NoFit(f"Pod set {pod_set['name']} does not fit: {'; '.join(objections)}")
+                return flavor["name"], self._hosts(self._resolved.flavors[flavor["name"]] or {}, pod_set)
+            except NoFit:
+                reasons.append(f"flavor {flavor['name']} {reason}")
+        raise NoFit(f"Pod set {pod_set['name']} does not fit: {'; '.join(reasons)}")
 
     def _check_quota(self, flavor: Obj, needs: Amounts) -> None:
         quotas = {entry["name"]: parse_quantity(entry["nominalQuota"]) for entry in flavor["resources"]}
@@ -88,7 +88,7 @@ class _Fitting:
             selector.get(key, value) != value for key, value in dig(flavor, "spec", "nodeLabels", default={}).items()
         ):
             raise NoFit("contradicts the node selector")
-        topology = self._offer.topologies.get(topology_name(flavor))
+        topology = self._resolved.topologies.get(topology_name(flavor))
         levels = [level["nodeLabel"] for level in dig(topology, "spec", "levels", default=[])]
         if levels[-1:] != [HOSTNAME] or not pod_set["count"]:
             return {}

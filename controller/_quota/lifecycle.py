@@ -1,4 +1,4 @@
-"""A Workload's way through its conditions.
+"""The transitions of a Workload's conditions.
 
     waiting -> reserved -> admitted
        ^          |           |
@@ -33,7 +33,7 @@ def is_waiting(workload: Obj) -> bool:
 
 
 def rank(workload: Obj) -> tuple[int, str]:
-    """Falling priority, then age."""
+    """Highest priority first, then oldest first."""
     return -dig(workload, "spec", "priority", default=0), workload["metadata"]["creationTimestamp"]
 
 

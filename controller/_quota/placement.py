@@ -74,7 +74,7 @@ def _domain(labels: dict[str, str], levels: tuple[str, ...], level: str | None) 
 
 
 def _in_turn(ring: deque[T]) -> Iterator[T]:
-    """Go round once. The next search starts where this one stopped, so that filling a cluster takes linear time."""
+    """Visit each once. The next search starts where this one stopped, so filling a cluster takes linear time."""
     for _ in range(len(ring)):
         yield ring[0]
         ring.rotate(-1)

@@ -6,25 +6,25 @@ from kubeproof.controller._model.meta import Key, key_of, name_of, namespace_of
 from kubeproof.controller._model.pods import for_placement, node_usage
 from kubeproof.controller._model.queues import cluster_queue_name, local_queue_key
 from kubeproof.controller._model.workloads import holds_quota
-from kubeproof.controller._quota.catalog import Catalog
+from kubeproof.controller._quota.admission import blocks_the_queue, try_to_reserve
 from kubeproof.controller._quota.fitting import Capacity
-from kubeproof.controller._quota.ledger import Ledger
 from kubeproof.controller._quota.lifecycle import is_waiting, kept_waiting, rank
 from kubeproof.controller._quota.placement import Layout, Shape, lay_out
-from kubeproof.controller._quota.progress import announce
+from kubeproof.controller._quota.reconciler import record_events
+from kubeproof.controller._quota.reservations import Reservations
+from kubeproof.controller._quota.resolver import QueueResolver
 from kubeproof.controller._quota.usage import Usage, add, reserving_queue, usage_of
-from kubeproof.controller._quota.verdict import holds_up_the_rest, verdict
 from kubeproof.controller._runtime import Manager
 
 
 class Scheduler:
-    def __init__(self, manager: Manager, catalog: Catalog) -> None:
-        self._manager, self._catalog = manager, catalog
+    def __init__(self, manager: Manager, resolver: QueueResolver) -> None:
+        self._manager, self._resolver = manager, resolver
         workloads, pods = manager.informer(WORKLOAD), manager.informer(POD)
         self._local_queues, self._namespaces = manager.informer(LOCAL_QUEUE), manager.informer(NAMESPACE)
         self._nodes = manager.informer(NODE)
-        self._ledger = Ledger(workloads)
-        self._running = pods.tally(node_usage)
+        self._reservations = Reservations(workloads)
+        self._running = pods.totals(node_usage)
         self._feeding = self._local_queues.index(lambda queue: [cluster_queue_name(queue)])
         self._waiting = workloads.index(lambda workload: [local_queue_key(workload)] if is_waiting(workload) else [])
         self._layouts: dict[Shape, Layout] = {}
@@ -32,7 +32,7 @@ class Scheduler:
 
         # One worker, because ClusterQueues share Nodes.
         self._loop = manager.loop("scheduler", self._reconcile, workers=1)
-        catalog.wake(self._loop)
+        resolver.wake(self._loop)
         self._loop.watch(workloads, self._awaited_by)
         self._loop.watch(self._local_queues, _fed_by)
         self._loop.watch(self._namespaces, self._fed_from)
@@ -42,30 +42,30 @@ class Scheduler:
 
     def _reconcile(self, key: Key) -> None:
         # Read once, and before the waiting: what comes free during a pass must not go to whoever happens to be next.
-        used = self._ledger.snapshot()
-        offer = self._catalog.offer(key.name)
-        capacity = Capacity(offer, used, self._running.snapshot(), self._layout) if offer else None
+        used = self._reservations.snapshot()
+        resolved = self._resolver.resolve(key.name)
+        capacity = Capacity(resolved, used, self._running.snapshot(), self._layout) if resolved else None
         failures: list[Exception] = []
         blocked = False
         for workload, local_queue, namespace in self._candidates(key.name):
-            add(used, self._ledger.in_doubt(workload), times=-1)
+            add(used, self._reservations.unconfirmed_usage(workload), times=-1)
             try:
-                wanted = verdict(workload, local_queue, namespace, capacity, blocked=blocked)
-                blocked = blocked or holds_up_the_rest(wanted, capacity)
+                wanted = try_to_reserve(workload, local_queue, namespace, capacity, blocked=blocked)
+                blocked = blocked or blocks_the_queue(wanted, capacity)
                 self._write(workload, wanted, used)
-            except Exception as failure:  # one Workload's trouble is not the others'
+            except Exception as failure:  # one Workload's failure must not block the others
                 failures.append(failure)
-            add(used, self._ledger.in_doubt(workload))
+            add(used, self._reservations.unconfirmed_usage(workload))
         if failures:
             raise failures[0]
 
     def _write(self, workload: Obj, wanted: Obj, used: Usage) -> None:
-        if wanted == workload and self._ledger.in_doubt(workload):
-            # Only a new version proves that the earlier attempt will never land.
+        if wanted == workload and self._reservations.unconfirmed_usage(workload):
+            # Only a new version proves that the earlier attempt will never commit.
             wanted = kept_waiting(workload, "Pending", "An attempt to reserve quota is withdrawn")
-        written = self._ledger.write(workload, wanted)
+        written = self._reservations.write(workload, wanted)
         add(used, usage_of(written))
-        announce(self._manager, workload, written)
+        record_events(self._manager, workload, written)
 
     def _candidates(self, cluster_queue: str) -> list[tuple[Obj, Obj, Obj]]:
         candidates = [
@@ -93,17 +93,17 @@ class Scheduler:
 
     def _on_workload(self, before: Obj | None, after: Obj | None) -> None:
         if before and holds_quota(before) and not (after and holds_quota(after) and _same_admission(before, after)):
-            self._loop.add([Key(reserving_queue(before)), *self._catalog.queues_with_topology()])
+            self._loop.add([Key(reserving_queue(before)), *self._resolver.queues_with_topology()])
 
     def _on_node(self, before: Obj | None, after: Obj | None) -> None:
         # Not every change: a layout costs a look at all Nodes, and in a large cluster one of them always changes.
         if not (before and after and for_placement(before) == for_placement(after)):
             self._node_changes += 1
-            self._loop.add(self._catalog.queues_with_topology())
+            self._loop.add(self._resolver.queues_with_topology())
 
     def _on_pod(self, before: Obj | None, after: Obj | None) -> None:
         if before and node_usage(before) and not (after and node_usage(after)):
-            self._loop.add(self._catalog.queues_with_topology())
+            self._loop.add(self._resolver.queues_with_topology())
 
 
 def _fed_by(local_queue: Obj) -> list[Key]:

@@ -12,7 +12,7 @@ from kubeproof.controller._model.workloads import assigned_hosts, assignments_of
 
 
 class InQueue(NamedTuple):
-    """An account of how much of one quota is reserved."""
+    """The key for how much of one quota is reserved."""
 
     queue: str
     flavor: str
@@ -20,7 +20,7 @@ class InQueue(NamedTuple):
 
 
 class OnHost(NamedTuple):
-    """An account of how much of one resource is assigned on one host."""
+    """The key for how much of one resource is assigned on one host."""
 
     hostname: str
     resource: str

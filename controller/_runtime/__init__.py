@@ -1,4 +1,4 @@
-"""What any controller needs: caches that follow the cluster, loops that work off keys, and a few HTTP endpoints."""
+"""What any controller needs: caches that follow the cluster, reconcile loops, and a few HTTP endpoints."""
 
 from kubeproof.controller._runtime import endpoints
 from kubeproof.controller._runtime.informer import Informer

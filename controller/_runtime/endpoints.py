@@ -1,4 +1,4 @@
-"""What the kubelet and Prometheus ask."""
+"""The health and metrics endpoints."""
 
 import threading
 from http import HTTPStatus

@@ -1,4 +1,4 @@
-"""Events, for people. They are sent in the background, and dropped rather than allowed to hold up any work."""
+"""Kubernetes Events. They are sent in the background, and dropped rather than allowed to hold up any work."""
 
 import logging
 import queue
@@ -39,7 +39,7 @@ class Events:
     def _record(self, obj: Obj, severity: str, reason: str, message: str) -> None:
         log.info("%s: %s: %s", title_of(obj), reason, message)
         subject = {field: obj["metadata"][field] for field in ("namespace", "name", "uid", "resourceVersion")}
-        # Named for what it says, so that saying it again about the same version adds nothing.
+        # The name is a digest of the content, so the same Event about the same version is created once.
         name = with_digest(subject["name"], of=[*subject.values(), reason, message], limit=MAX_LABEL)
         now = timestamp()
         event = {

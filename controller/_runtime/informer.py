@@ -1,4 +1,4 @@
-"""One kind: its cache, the watch that feeds it, and the requests that go past it."""
+"""One kind: its cache, the watch that feeds it, and the requests that bypass the cache."""
 
 import logging
 import threading
@@ -36,7 +36,7 @@ class Informer(Store):
         self._reflector.stop()
 
     def fetch(self, key: Key) -> Obj | None:
-        """Ask the server. Do so before an act that cannot be undone rests on what the cache holds, or lacks."""
+        """Read from the server, not the cache. Use this before any step that cannot be undone."""
         with ignoring("NotFound"):
             obj = self._api.get(self.resource, key.namespace, key.name)
             if has_labels(labels_of(obj), self._labels):
@@ -69,7 +69,7 @@ class Informer(Store):
         return current
 
     def delete(self, obj: Obj) -> None:
-        """Delete this very object, and never a namesake that has taken its place."""
+        """Delete by UID, so that a newer object of the same name is left alone."""
         key = key_of(obj)
         with ignoring("NotFound"):
             self._api.delete(self.resource, key.namespace, key.name, uid=uid_of(obj))

@@ -43,7 +43,7 @@ class Manager:
         return loop
 
     def start(self, stop: threading.Event) -> bool:
-        """Fill the caches, and only then set to work. Gives up, with False, if `stop` is set first."""
+        """Fill the caches, then start the workers. Gives up, with False, if `stop` is set first."""
         for informer in self._informers.values():
             informer.start()
             self._started.append(informer)
@@ -57,7 +57,7 @@ class Manager:
         return True
 
     def stop(self) -> None:
-        """Give work in hand a moment to finish. It need not: any write may be the last."""
+        """Give running reconciles a moment to finish. It is safe to stop after any write."""
         deadline = time.monotonic() + _GRACE
         for loop in self._loops:
             loop.stop()

@@ -1,4 +1,4 @@
-"""What the controller counts."""
+"""The controller's Prometheus metrics."""
 
 from functools import partial
 

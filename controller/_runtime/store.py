@@ -8,7 +8,7 @@ from typing import TypeAlias, TypeVar
 
 from kubeproof._formats.objects import Obj, title_of
 from kubeproof.controller._model.meta import Key, key_of, version_of
-from kubeproof.controller._runtime.views import Index, Tally
+from kubeproof.controller._runtime.views import Index, Totals
 
 log = logging.getLogger(__name__)
 
@@ -47,10 +47,10 @@ class Store:
         self._views.append(index.update)
         return index
 
-    def tally(self, amounts: Callable[[Obj], Mapping[T, Fraction]]) -> Tally[T]:
-        tally = Tally(amounts, self._lock)
-        self._views.append(tally.update)
-        return tally
+    def totals(self, amounts: Callable[[Obj], Mapping[T, Fraction]]) -> Totals[T]:
+        totals = Totals(amounts, self._lock)
+        self._views.append(totals.update)
+        return totals
 
     def listen(self, listener: Listener) -> None:
         self._listeners.append(listener)

@@ -44,8 +44,8 @@ class Index(Generic[T]):
                 self._by_term.setdefault(term, {})[key] = obj
 
 
-class Tally(Generic[T]):
-    """The sum, account by account, of what each object is charged."""
+class Totals(Generic[T]):
+    """The sums, by key, of the amounts that each object uses."""
 
     def __init__(self, amounts: Callable[[Obj], Mapping[T, Fraction]], lock: AbstractContextManager[bool]) -> None:
         self._amounts, self._lock = amounts, lock
@@ -72,7 +72,7 @@ class Tally(Generic[T]):
 
 
 def _read(obj: Obj | None, read: Callable[[Obj], V]) -> V | None:
-    """An object that makes no sense is left out of the view. It must not stop the watch."""
+    """An invalid object is left out of the view. It must not stop the watch."""
     try:
         return read(obj) if obj else None
     except Exception as error:

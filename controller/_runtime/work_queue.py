@@ -1,4 +1,4 @@
-"""Keys that want attention."""
+"""The queue of keys to reconcile."""
 
 import heapq
 import threading
@@ -37,7 +37,7 @@ class WorkQueue:
                     self._changed.notify()
 
     def add_after(self, key: Key, delay: float) -> None:
-        """Add the key later. Of several such wishes, the earliest holds."""
+        """Add the key later. If it is scheduled several times, the earliest time applies."""
         due = self._clock() + delay
         with self._changed:
             if key not in self._due or due < self._due[key]:

@@ -45,7 +45,7 @@ def _pods_per_partition(part: jobs.Part, topology: str) -> int:
 
 
 def _on_healthy_partitions(template: Obj) -> Obj:
-    """Unless the template has its own view on health. Terms are alternatives, so each needs the requirement."""
+    """Skipped if the template selects on health itself. Terms are alternatives, so each needs the requirement."""
     terms = affinity_terms(template["spec"]) or [{}]
     named = [requirement["key"] for term in terms for requirement in term.get("matchExpressions") or []]
     if tpu.HEALTH_LABEL in [*named, *dig(template, "spec", "nodeSelector", default={})]:

@@ -41,7 +41,7 @@ def is_entitled(workload: Obj, check: Obj) -> bool:
 
 
 def possible_names(workload: Obj) -> list[str]:
-    """The names that its Slices have had, known even when its admission is no more."""
+    """The names that its Slices have had, known even when its admission is gone."""
     return [
         slice_name(key_of(workload), pod_set["name"], index)
         for pod_set, _ in _asking(workload)

@@ -53,10 +53,10 @@ def reported(workload: Obj, check: Obj, wanted: list[Obj], slices: Mapping[str, 
 
 
 def deadline_of(slice_: Obj, activation_timeout: float) -> float | None:
-    """When to give up on a Slice that is on its way, in seconds since the epoch."""
+    """When to give up on a Slice that is not ready yet, in seconds since the epoch."""
     if state_of(slice_) not in ("CREATED", "ACTIVATING"):
         return None
-    # The timestamp is rounded down to the second, and a Slice must not be cheated of its time.
+    # The timestamp is rounded down to the second, so add one to give a Slice its full timeout.
     return datetime.fromisoformat(slice_["metadata"]["creationTimestamp"]).timestamp() + 1 + activation_timeout
 
 

@@ -1,4 +1,4 @@
-"""Builds a Workload's Slices, reports on them, and takes them down."""
+"""Creates a Workload's Slices, reports on them, and deletes them."""
 
 import time
 
@@ -65,7 +65,7 @@ class SliceReconciler:
         return None
 
     def _provide(self, workload: Obj, check: Obj, wanted: list[Obj], slices: dict[str, Obj]) -> float | None:
-        # Before the first Slice, so that no crash can leave one that nothing answers for.
+        # Before the first Slice, so that no crash can leave an orphaned Slice.
         workload = self._workloads.update(workload, with_finalizer(workload, SLICE_FINALIZER))
         if leftovers := plan.leftovers(slices, wanted):
             self._delete(*leftovers)
@@ -75,8 +75,8 @@ class SliceReconciler:
                 if name_of(slice_) not in slices and plan.is_buildable(slice_):
                     slices[name_of(slice_)] = self._create(slice_, workload, check)
         workload = self._workloads.update(workload, readiness.reported(workload, check, wanted, slices))
-        if (verdict := checks_of(workload)[check["name"]])["state"] == "Retry":
-            self._events.warning(workload, readiness.FAILURE, verdict["message"])
+        if (check_state := checks_of(workload)[check["name"]])["state"] == "Retry":
+            self._events.warning(workload, readiness.FAILURE, check_state["message"])
             return None
         return self._replace_late(workload, list(slices.values()))
 

@@ -2,11 +2,11 @@
 
 from kubeproof.controller._model.jobs import JOB_KINDS
 from kubeproof.controller._runtime import Manager
-from kubeproof.controller._workload.ending import Endings
+from kubeproof.controller._workload.ending import FinishReconciler
 from kubeproof.controller._workload.reconciler import JobReconciler, Priorities
 
 
 def install(manager: Manager, *, priorities: Priorities | None = None) -> None:
     for kind in JOB_KINDS:
         JobReconciler(manager, kind, priorities)
-    Endings(manager)
+    FinishReconciler(manager)

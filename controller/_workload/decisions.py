@@ -73,7 +73,7 @@ def in_queue_of(job: Obj, workload: Obj) -> Obj:
 
 
 def finished(workload: Obj, reason: str, message: str) -> Obj:
-    """The first reason stands."""
+    """The first reason is kept."""
     return workload if is_finished(workload) else with_condition(workload, "Finished", True, reason, message)
 
 

@@ -9,7 +9,7 @@ from kubeproof.controller._runtime import Manager
 from kubeproof.controller._workload.decisions import IN_USE, JOB_UID, finished
 
 
-class Endings:
+class FinishReconciler:
     def __init__(self, manager: Manager) -> None:
         self._workloads = manager.informer(WORKLOAD)
         self._jobs = {kind: manager.informer(kind) for kind in JOB_KINDS}

@@ -63,7 +63,7 @@ class JobReconciler:
     def _create_workload(self, job: Obj) -> None:
         if decisions.prebuilt_name(job):
             return
-        # The Workload may be missing because the job has been deleted, and the news has yet to reach us.
+        # The Workload may be missing because the job has been deleted, and the cache has not seen that yet.
         current = self._jobs.fetch(key_of(job))
         if current is None or version_of(current) != version_of(job):
             return
@@ -79,7 +79,7 @@ class JobReconciler:
         self._events.normal(job, "CreatedWorkload", f"Created Workload {name_of(workload)}")
 
     def _align(self, workload: Obj, job: Obj) -> Obj | None:
-        """Bring the Workload in line with the job. One that cannot be is given up."""
+        """Bring the Workload in line with the job. One that cannot be changed to match is finished or replaced."""
         if is_deleting(workload) or is_finished(workload) or decisions.belongs_to_another(workload, job):
             return workload
         if decisions.prebuilt_name(job):

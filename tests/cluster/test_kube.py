@@ -99,6 +99,24 @@ def test_a_selection_filters_by_labels_and_by_function(kube):
         bool(kube.all("ConfigMap"))
 
 
+def test_a_selection_can_be_in_another_namespace_or_in_all(kube):
+    other, labels = kube.new_namespace(), {"test": kube.namespace}
+    for client, name in ((kube, "b"), (other, "a")):
+        client.create(config_map(name, labels=labels))
+
+    assert names(kube.all("ConfigMap", labels=labels)) == ["b"]
+    assert names(kube.all("ConfigMap", labels=labels, namespace=other.namespace)) == ["a"]
+    everywhere = kube.all("ConfigMap", labels=labels, namespace="*")
+    assert eventually(everywhere).should(have_len(2)) == everywhere.get()
+    assert names(everywhere) == ["b", "a"]
+
+
+@pytest.mark.parametrize("namespace", ["", "Team-A", "a/b", ["a"]])
+def test_a_selection_in_an_impossible_namespace_is_refused(kube, namespace):
+    with pytest.raises(ValueError, match="not the name of a namespace"):
+        kube.all("ConfigMap", namespace=namespace)
+
+
 def test_update_survives_other_writers(kube):
     counter = kube.create(config_map(data={"n": "0"}))
 

@@ -114,7 +114,7 @@ def test_a_wait_leaves_no_thread(kube, monkeypatch):
     tester, started, start = threading.current_thread(), [], threading.Thread.start
 
     def noting_start(thread):
-        # The janitor starts threads too, at any moment, for the tests that came before.
+        # The namespace cleaner starts threads too, at any moment, for the tests that came before.
         if threading.current_thread() in (tester, *started):
             started.append(thread)
         start(thread)

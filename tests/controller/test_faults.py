@@ -156,7 +156,7 @@ def test_a_workload_that_is_being_deleted_gets_no_finalizer(tpus, kube_proxy):
 
 
 @pytest.mark.slow
-def test_the_slices_of_a_workload_that_was_forced_out_are_swept(tpus, kube_proxy):
+def test_the_slices_of_a_workload_that_was_forced_out_are_deleted(tpus, kube_proxy):
     train = tpus.submit_prebuilt("train")
     train.await_slices()
 
@@ -167,7 +167,7 @@ def test_the_slices_of_a_workload_that_was_forced_out_are_swept(tpus, kube_proxy
     eventually(train.slices).should(be_empty())
 
 
-def test_at_rest_it_is_silent_even_across_a_relist(kube, tpus, kube_proxy):
+def test_when_idle_it_writes_nothing_even_across_a_relist(kube, tpus, kube_proxy):
     train = tpus.submit(tpu_job("train"))
     activate(*train.await_slices())
     eventually(train.job).should(be_running())

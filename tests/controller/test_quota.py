@@ -6,12 +6,12 @@ from kubeproof._formats.objects import dig, is_true
 from kubeproof.controller._model.meta import merged, reason_of, with_finalizer
 from kubeproof.controller._model.pods import OnNode
 from kubeproof.controller._model.workloads import SLICE_FINALIZER, assigned_hosts, checks_of, holds_quota, with_check
-from kubeproof.controller._quota.cluster_queues import Offer
+from kubeproof.controller._quota.admission import blocks_the_queue, try_to_reserve
+from kubeproof.controller._quota.cluster_queues import ResolvedQueue
 from kubeproof.controller._quota.fitting import Capacity, NoFit, fit
 from kubeproof.controller._quota.lifecycle import advanced, is_waiting, reserved
 from kubeproof.controller._quota.placement import Shape, lay_out, place
 from kubeproof.controller._quota.usage import InQueue, OnHost
-from kubeproof.controller._quota.verdict import holds_up_the_rest, verdict
 from tests.controller.objects import HOSTNAME, having, node, obj, pod_set, workload
 
 LEVELS = ("block", "rack", HOSTNAME)
@@ -28,8 +28,8 @@ def cluster_queue(spec=None, **cpu_by_flavor):
 def capacity(queue, *, nodes=(), reserved=None, running=None):
     topologies = {"t": obj("Topology", spec={"levels": [{"nodeLabel": level} for level in LEVELS]})}
     flavor = obj("ResourceFlavor", spec={"topologyName": "t"} if nodes else {})
-    offer = Offer(queue, {"big": flavor, "small": flavor}, topologies, {})
-    return Capacity(offer, reserved or {}, running or {}, lambda shape: lay_out(nodes, shape))
+    resolved = ResolvedQueue(queue, {"big": flavor, "small": flavor}, topologies, {})
+    return Capacity(resolved, reserved or {}, running or {}, lambda shape: lay_out(nodes, shape))
 
 
 def at(block, rack, name, cpu):
@@ -101,15 +101,17 @@ def test_filling_a_cluster_looks_at_each_node_a_few_times(whole_level):
 
 
 def judge(waiting, offered, *, blocked=False):
-    return verdict(waiting, obj("LocalQueue", spec={"clusterQueue": "q"}), obj("Namespace"), offered, blocked=blocked)
+    return try_to_reserve(
+        waiting, obj("LocalQueue", spec={"clusterQueue": "q"}), obj("Namespace"), offered, blocked=blocked
+    )
 
 
 @pytest.mark.parametrize(("strategy", "holds_up"), [("StrictFIFO", True), ("BestEffortFIFO", False)])
 def test_only_a_strict_queue_waits_for_its_head(strategy, holds_up):
     offered = capacity(cluster_queue({"queueingStrategy": strategy}, big=1))
 
-    assert holds_up_the_rest(judge(workload(pod_set(cpu=2)), offered), offered) is holds_up
-    assert not holds_up_the_rest(judge(workload(), offered), offered)
+    assert blocks_the_queue(judge(workload(pod_set(cpu=2)), offered), offered) is holds_up
+    assert not blocks_the_queue(judge(workload(), offered), offered)
     assert reason_of(judge(workload(), offered, blocked=True), "QuotaReserved") == "Pending"
 
 

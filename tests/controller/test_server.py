@@ -49,7 +49,7 @@ def review(name, namespace="ours"):
     return json.dumps({"request": {"uid": "7", "namespace": namespace, "object": pod}})
 
 
-def test_a_webhook_patches_refuses_or_stands_aside(post):
+def test_a_webhook_patches_refuses_or_changes_nothing(post):
     patch = json.loads(base64.b64decode(post(review("plain")).json()["response"]["patch"]))
 
     assert patch == [{"op": "add", "path": "/metadata/annotations", "value": {"seen": "yes"}}]

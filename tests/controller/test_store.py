@@ -46,7 +46,7 @@ def test_a_late_watch_does_not_undo_a_reply(store, changes):
     assert changes == [(None, 1), (1, 5)]
 
 
-def test_a_late_reply_does_not_raise_the_dead(store):
+def test_a_late_reply_does_not_bring_back_a_deleted_object(store):
     store.take_event("ADDED", thing("a", 2))
     store.take_event("DELETED", thing("a", 3))
 
@@ -76,8 +76,8 @@ def test_an_index_follows_changes_and_keeps_the_order_of_arrival(store):
     assert (by_colour.keys("red"), by_colour.keys("blue")) == ([], [B])
 
 
-def test_a_tally_follows_changes_but_a_snapshot_does_not(store):
-    total = store.tally(lambda it: {"size": Fraction(it["size"])})
+def test_totals_follow_changes_but_a_snapshot_does_not(store):
+    total = store.totals(lambda it: {"size": Fraction(it["size"])})
     store.take_list([thing("a", 1, size=2), thing("b", 2, size=3)], 2)
     earlier = total.snapshot()
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from kubeproof._formats.names import did_you_mean
 from kubeproof.conformance._implementation.file import REFERENCE
 from tests.mutants.catalogue import MUTANTS
-from tests.mutants.trial import run_trial
+from tests.mutants.suite_run import run_requirements
 
 _ROW = "{:<42} {:<11} {:<9} {:>6}  {}"
 
@@ -26,23 +26,31 @@ def main():
         def run(implementation, requirements, folder):
             began = time.monotonic()
             flags = "--kube-keep", f"--kube-timeout-scale={options.timeout_scale}"
-            return run_trial(implementation, requirements, folder, *flags, env=env), f"{time.monotonic() - began:.1f}s"
+            return run_requirements(
+                implementation, requirements, folder, *flags, env=env
+            ), f"{time.monotonic() - began:.1f}s"
 
         print(_ROW.format("Mutant", "Breaks", "Result", "Time", "By"), flush=True)
         # Short timeouts must not be what fails the mutants.
-        trial, took = run(REFERENCE, {mutant.breaks for mutant in mutants}, scratch)
-        print(_ROW.format("(none)", "", "passes" if trial.all_passed else "FAILS", took, trial.summary()), flush=True)
-        if not trial.all_passed:
-            print(trial.output, "On a slow machine, raise --timeout-scale.", sep="\n")
+        suite_run, took = run(REFERENCE, {mutant.breaks for mutant in mutants}, scratch)
+        print(
+            _ROW.format("(none)", "", "passes" if suite_run.all_passed else "FAILS", took, suite_run.summary()),
+            flush=True,
+        )
+        if not suite_run.all_passed:
+            print(suite_run.output, "On a slow machine, raise --timeout-scale.", sep="\n")
             return 2
         survivors = 0
         for mutant in mutants:
-            trial, took = run(files[mutant.name], [mutant.breaks], Path(scratch, mutant.name))
-            result = "caught" if trial.caught_by else "SURVIVED"
-            print(_ROW.format(mutant.name, mutant.breaks, result, took, trial.caught_by or trial.summary()), flush=True)
-            survivors += not trial.caught_by
-            if options.verbose or not trial.caught_by:
-                print(trial.output, flush=True)
+            suite_run, took = run(files[mutant.name], [mutant.breaks], Path(scratch, mutant.name))
+            result = "caught" if suite_run.caught_by else "SURVIVED"
+            print(
+                _ROW.format(mutant.name, mutant.breaks, result, took, suite_run.caught_by or suite_run.summary()),
+                flush=True,
+            )
+            survivors += not suite_run.caught_by
+            if options.verbose or not suite_run.caught_by:
+                print(suite_run.output, flush=True)
     print(f"{len(mutants) - survivors} of {len(mutants)} caught")
     return 1 if survivors else 0
 

@@ -4,7 +4,7 @@ from kubeproof.conformance._implementation.file import load_implementation
 from kubeproof.conformance._report.requirements import load_suite
 from tests.mutants.catalogue import MUTANTS, write_implementation
 from tests.mutants.mutant import Mutant, Patch, StalePatch
-from tests.mutants.trial import ROOT, Trial, run_trial
+from tests.mutants.suite_run import ROOT, SuiteRun, run_requirements
 
 
 def test_every_core_requirement_has_a_mutant():
@@ -44,19 +44,19 @@ def test_a_patch_that_misses_its_target_is_an_error(tmp_path, patch):
     ],
 )
 def test_only_a_failed_assertion_catches_a_mutant(outcomes, caught):
-    trial = Trial([{"test": "test_it", "outcome": outcome} for outcome in outcomes], "")
+    suite_run = SuiteRun([{"test": "test_it", "outcome": outcome} for outcome in outcomes], "")
 
-    assert (trial.caught_by == "test_it") is caught
+    assert (suite_run.caught_by == "test_it") is caught
 
 
 def test_without_the_namespace_in_slice_names_the_same_name_suite_fails_and_says_why(tmp_path):
     implementation = write_implementation("slice-name-without-namespace", tmp_path)
 
-    trial = run_trial(implementation, ["SLICE-4"], tmp_path, "-k", "prebuilt", "--kube-timeout-scale=0.5")
+    suite_run = run_requirements(implementation, ["SLICE-4"], tmp_path, "-k", "prebuilt", "--kube-timeout-scale=0.5")
 
-    assert trial.caught_by == "test_prebuilt_workloads_of_one_name_keep_their_own_slices", trial.output
-    message = "\n".join(line for line in trial.output.splitlines() if line.startswith("E "))
-    assert 'Cannot create a Slice: slices.accelerator.gke.io "train-main-0-' in message, trial.output
+    assert suite_run.caught_by == "test_prebuilt_workloads_of_one_name_keep_their_own_slices", suite_run.output
+    message = "\n".join(line for line in suite_run.output.splitlines() if line.startswith("E "))
+    assert 'Cannot create a Slice: slices.accelerator.gke.io "train-main-0-' in message, suite_run.output
     assert "already exists" in message
 
 
@@ -64,7 +64,7 @@ def test_without_the_namespace_in_slice_names_the_same_name_suite_fails_and_says
 def test_a_controller_that_dies_has_not_been_caught(tmp_path):
     fatal = Patch("_queue/__init__.py", "    name = cluster_queue_name(queue)\n", "    __import__('os')._exit(3)\n")
 
-    trial = run_trial(Mutant("dies", "QUEUE-5", (fatal,)).write(tmp_path), ["QUEUE-5"], tmp_path)
+    suite_run = run_requirements(Mutant("dies", "QUEUE-5", (fatal,)).write(tmp_path), ["QUEUE-5"], tmp_path)
 
-    assert trial.outcomes[0]["outcome"] == "the controller died", trial.output
-    assert trial.caught_by is None
+    assert suite_run.outcomes[0]["outcome"] == "the controller died", suite_run.output
+    assert suite_run.caught_by is None

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 
 
 @dataclass(frozen=True)
-class Trial:
+class SuiteRun:
     outcomes: list[dict[str, str]]
     output: str
 
@@ -29,11 +29,11 @@ class Trial:
         return [entry for entry in self.outcomes if entry["outcome"] not in expected]
 
     def summary(self):
-        trouble = [f"{entry['test']}: {entry['outcome']}" for entry in self.others_than("passed")]
-        return "; ".join(trouble) or f"{len(self.outcomes)} tests passed"
+        problems = [f"{entry['test']}: {entry['outcome']}" for entry in self.others_than("passed")]
+        return "; ".join(problems) or f"{len(self.outcomes)} tests passed"
 
 
-def run_trial(implementation, requirements, folder, *options, env=None):
+def run_requirements(implementation, requirements, folder, *options, env=None):
     outcomes = Path(folder, "outcomes.json")
     command = [
         *(
@@ -46,7 +46,7 @@ def run_trial(implementation, requirements, folder, *options, env=None):
             "-p",
             "no:cacheprovider",
             "-p",
-            "tests.mutants.witness",
+            "tests.mutants.outcomes_plugin",
         ),
         *(f"--requirement={requirement}" for requirement in requirements),
         *(f"--kube-implementation={implementation}", f"--outcomes={outcomes}", *options),
@@ -57,4 +57,4 @@ def run_trial(implementation, requirements, folder, *options, env=None):
     result = subprocess.run(
         command, cwd=ROOT, env=environment | (env or {}), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
-    return Trial(json.loads(outcomes.read_text()) if outcomes.exists() else [], result.stdout)
+    return SuiteRun(json.loads(outcomes.read_text()) if outcomes.exists() else [], result.stdout)
