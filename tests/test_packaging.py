@@ -1,4 +1,4 @@
-"""kubeproof as a user gets it: installed from a wheel, an sdist, an archive or a git URL, or editable, and used far from the checkout."""
+"""kubeproof as a user installs it: from a wheel, an sdist, an archive or a git URL, or editable."""
 
 import os
 import shutil
