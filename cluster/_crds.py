@@ -65,7 +65,7 @@ def _has_warm_cache(api: Api, crd: Obj) -> bool:
 
 
 def _backdate(api: Api, crd: Obj) -> bool:
-    """The server holds each create for 2 s while a CRD is new, for other API servers to learn of it. Here there are none."""
+    """The server delays each create by 2 s while a CRD is new, for the sake of other API servers. We have none."""
     established = find_condition(crd, "Established")
     assert established is not None
     path = f"/status/conditions/{crd['status']['conditions'].index(established)}"

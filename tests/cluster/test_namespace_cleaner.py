@@ -1,4 +1,4 @@
-"""The namespace cleaner must not rely on Kubernetes' own emptying, which begins after 5 s. So its rounds are run by hand."""
+"""Kubernetes itself begins to empty a namespace after 5 s, so these tests call the cleaner directly."""
 
 from contextlib import closing
 from dataclasses import replace

@@ -52,7 +52,7 @@ def test_every_request_has_a_deadline(server_that_says, reply, drip):
 
 def test_a_silent_stream_can_be_interrupted(server_that_says):
     transport, _ = server_that_says(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
-    stream = transport.stream("/api", {}, silence=3600)
+    stream = transport.stream("/api", {}, silence=120)
     threading.Timer(0.05, stream.interrupt).start()
     with pytest.raises(Unreachable):
         list(stream.lines())

@@ -16,7 +16,7 @@ FAILING_TESTS = """
 
     def test_dies_during_a_wait(kube):
         kube.create(config_map("poison"))
-        eventually(kube.ref("ConfigMap", "never"), timeout=3600).should(have_field("kind", "ConfigMap"))
+        eventually(kube.ref("ConfigMap", "never"), timeout=600).should(have_field("kind", "ConfigMap"))
 
     def test_dies_unnoticed(kube, kube_controller):
         kube.create(config_map("poison"))
