@@ -15,8 +15,8 @@ import pytest
 from benchmarks.measuring import compare, interleaved, run_pytest, timed
 from kubeproof.conformance._environment.environment import Environment
 from kubeproof.conformance._environment.launcher import Launcher
-from kubeproof.matchers import _waits
-from kubeproof.matchers._polling import poll
+from kubeproof.matchers._assertions import waits
+from kubeproof.matchers._assertions.polling import poll
 
 ROUNDS = 2
 POLLING = "KUBEPROOF_BENCHMARK_POLLING"
@@ -28,14 +28,14 @@ def pytest_configure() -> None:
     _account(Environment, "__init__", lambda _: "start")
     _account(Launcher, "install", lambda _: "start")
     _account(Launcher, "start", lambda _: "controller starts")
-    _account(_waits.Wait, "_run", lambda wait: "holds" if wait._plan.timeout is None else "waits")
+    _account(waits.Wait, "_run", lambda wait: "holds" if wait._options.timeout is None else "waits")
     if os.environ.get(POLLING):
-        vars(_waits)["watch"] = _polled
+        vars(waits)["watch"] = _polled
 
 
-def _polled(trial: Any, subject: Any) -> Any:
-    trial.plan = dataclasses.replace(trial.plan, interval=0.25)
-    return poll(trial, subject.get)
+def _polled(state: Any, subject: Any) -> Any:
+    state.options = dataclasses.replace(state.options, interval=0.25)
+    return poll(state, subject.get)
 
 
 def _account(owner: type, method: str, heading: Callable[[Any], str]) -> None:

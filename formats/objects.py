@@ -33,7 +33,7 @@ def in_namespace(obj: Obj, namespace: str | None) -> Obj:
 
 
 def holding_finalizers(obj: Obj) -> list[str]:
-    """Its finalizers, but for those that Kubernetes takes off by itself, in its own time."""
+    """Its finalizers, except those that Kubernetes removes by itself."""
     finalizers: list[str] = dig(obj, "metadata", "finalizers", default=[])
     return [finalizer for finalizer in finalizers if not finalizer.startswith(_BUILT_IN_FINALIZERS)]
 
@@ -52,3 +52,9 @@ def title_of(obj: Obj) -> str:
     metadata = obj.get("metadata") or {}
     name = metadata.get("name") or metadata.get("generateName") or "(unnamed)"
     return title(obj.get("kind", "Object"), metadata.get("namespace"), name)
+
+
+def group_of(obj: Obj) -> str | None:
+    """The API group of an object or a reference: "" for the core group, and None if it has no apiVersion."""
+    api_version = obj.get("apiVersion")
+    return str(api_version).rpartition("/")[0] if api_version else None

@@ -29,7 +29,7 @@ REASONS: dict[str, int | None] = {
     "UnsupportedMediaType": 415,
 }
 _CODE_ALWAYS_COUNTS = (413, 429)
-# A kind that is not served may be found out by a 404, and a failed assertion may be about an API error.
+# These may be raised from an API error, but are not one: an unserved kind shows as a 404, for example.
 _NEVER_API_ERRORS = {"UnknownKind", "ResourceNotFoundError", "AssertionError"}
 _WATCH_ERROR = re.compile(r"(?P<reason>[A-Za-z]+): (?P<message>.*)", re.DOTALL)
 
@@ -43,7 +43,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Status:
-    """A failure, as the server told it. Whatever it left out is empty."""
+    """A failure that the server reported. Fields that it left out are empty."""
 
     code: int
     reason: str = ""
@@ -53,7 +53,7 @@ class Status:
     causes: tuple[Cause, ...] = ()
 
     def has_reason(self, reason: str) -> bool:
-        """Decide as apimachinery's IsNotFound and its kin do."""
+        """Decide as apimachinery's IsNotFound, IsConflict and the like do."""
         if self.reason == reason:
             return True
         code_counts = self.reason not in REASONS or self.code in _CODE_ALWAYS_COUNTS
@@ -75,12 +75,14 @@ def read_status(code: int, body: object) -> Status:
 
 
 def failure_in(value: object, *, code: int = 0) -> Status | None:
-    """The failure that a Status dict, or a watch's ERROR event, tells of. None for any other value."""
+    """The failure in a Status dict or in a watch's ERROR event. None for any other value."""
     if isinstance(value, Mapping) and value.get("type") == "ERROR":
         value = value.get("object")
     if not isinstance(value, Mapping) or value.get("status") == "Success":
         return None
     if value.get("kind") != "Status" and (value.get("kind") or value.get("status") != "Failure"):
+        return None
+    if value.get("apiVersion") not in (None, "", "v1", "meta.k8s.io/v1"):  # a custom kind may be named Status too
         return None
     details = value["details"] if isinstance(value.get("details"), Mapping) else {}
     causes = details["causes"] if isinstance(details.get("causes"), list) else []
@@ -108,7 +110,7 @@ def statuses_of(error: BaseException) -> list[Status]:
             return [status]
         seen.append(link)
         link = link.__cause__
-    # kr8s looks an object up by listing, so no reply stands behind its error.
+    # kr8s looks an object up by listing, so its error has no HTTP reply.
     return [Status(404, "NotFound", str(link)) for link in seen if _is_kr8s_not_found(link)][:1]
 
 
@@ -121,10 +123,10 @@ def _own_status(error: BaseException) -> Status | None:
     if isinstance(status, int) and status >= 400 and hasattr(error, "body"):
         return _official_status(status, error)
     # kr8s has a dict here, and lightkube a model.
-    told = failure_in(status.to_dict() if status is not None and hasattr(status, "to_dict") else status)
+    parsed = failure_in(status.to_dict() if status is not None and hasattr(status, "to_dict") else status)
     code = getattr(response, "status_code", 0)
-    if told and told.code:
-        return told
+    if parsed and parsed.code:
+        return parsed
     if isinstance(code, int) and code >= 400:
         return read_status(code, _body_of(response) or status)
     return None
@@ -132,8 +134,8 @@ def _own_status(error: BaseException) -> Status | None:
 
 def _official_status(code: int, error: Any) -> Status:
     # The official client's watch keeps nothing of the Status but "Reason: message".
-    told = _WATCH_ERROR.fullmatch(str(getattr(error, "reason", ""))) if error.body is None else None
-    return Status(code, told["reason"], told["message"]) if told else read_status(code, error.body)
+    parsed = _WATCH_ERROR.fullmatch(str(getattr(error, "reason", ""))) if error.body is None else None
+    return Status(code, parsed["reason"], parsed["message"]) if parsed else read_status(code, error.body)
 
 
 def _body_of(response: Any) -> object:

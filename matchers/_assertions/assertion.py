@@ -1,15 +1,16 @@
-"""`expect`, and what every assertion shares: it must be finished."""
+"""`expect`, and the base class of all assertions, which reports those that are never finished."""
 
-import sys
+import inspect
 import warnings
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from hamcrest.core.matcher import Matcher as HamcrestMatcher
 
+from .._base.callers import is_awaited, user_frame
 from .._base.result import MatcherMisuse
 from .._base.settings import settings
-from .._base.subjects import call_async, is_async, name_of, read, result_of
+from .._base.subjects import call_async, is_async, name_of, read, result_of, returned_to_user
 from .._comparison.compare import as_matcher
 from .._comparison.matcher import Matcher, judge_subject, wrong_kind
 from .._failures.failure import failure, negative_phrase
@@ -19,17 +20,17 @@ __tracebackhide__ = True
 
 
 class Assertion:
-    """Is reported if nobody finishes it: to `on_unfinished`, or failing that as a warning."""
+    """If it is never finished, that is reported to `on_unfinished`, or without that setting as a warning."""
 
     _reminder: str | None = None
 
     def __init__(self, name: str, ending: str) -> None:
-        caller = sys._getframe()
-        while caller.f_back and caller.f_globals.get("__name__", "").startswith("kubeproof.matchers."):
-            caller = caller.f_back
+        caller = user_frame()
         self._where = f"{caller.f_code.co_filename}:{caller.f_lineno}: {name}(...)"
         self._ending = ending
         self._unfinished = settings().unfinished
+        if is_awaited():
+            raise MatcherMisuse(f"{self._where} cannot be awaited, and checks nothing. Finish it with {ending}.")
         self._mark_unfinished(f"checks nothing until it is finished with {ending}.")
 
     def __bool__(self) -> NoReturn:
@@ -65,6 +66,15 @@ class Assertion:
             raise wrong_kind("The description", "text", description, "Combine matchers with satisfy_all.")
         return as_matcher(expected)
 
+    def _refuse_await(self) -> None:
+        """For an assertion that runs at once, and so returns nothing that could be awaited."""
+        if is_awaited():
+            raise MatcherMisuse(
+                f"{self._where} cannot be awaited, since its subject is not an `async def` function. Drop the `await`. "
+                "To keep the event loop running meanwhile, write "
+                "`await asyncio.to_thread(eventually(subject).should, matcher)`."
+            )
+
     def _when_awaited(self, run: Callable[[], Awaitable[Any]]) -> Coroutine[Any, Any, Any]:
         async def assertion() -> Any:
             self._mark_finished()
@@ -98,12 +108,17 @@ class Expectation(Assertion):
                     seen,
                     description=description,
                 )
-            return result_of(seen)
+            return returned_to_user(seen)
 
         async def conclude_async() -> Any:
             return conclude(await call_async(subject))
 
-        return self._when_awaited(conclude_async) if is_async(subject) else conclude(read(subject))
+        if is_async(subject):
+            return self._when_awaited(conclude_async)
+        seen = read(subject)
+        if not inspect.isawaitable(result_of(seen)):
+            self._refuse_await()
+        return conclude(seen)
 
 
 def expect(subject: object) -> Expectation:

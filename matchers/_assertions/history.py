@@ -5,10 +5,10 @@ from typing import Any, NoReturn, Self
 from .._base.result import Detail, MatcherMisuse, MatchResult, because
 from .._base.settings import settings
 from .._base.show import count
-from .._base.subjects import Change, Raised, Watch, Watchable, is_transient, is_watchable, result_of
+from .._base.subjects import Change, Raised, Watch, Watchable, is_transient, is_watchable, returned_to_user
 from .._comparison.compare import as_matcher
 from .._comparison.matcher import Matcher, judge_subject, wrong_kind
-from .._comparison.members import AnswerCache, Members
+from .._comparison.members import AnswerCache
 from .._failures.failure import failure, negative_phrase
 from .._failures.timeline import Timeline
 from .._general.logic import not_
@@ -62,8 +62,7 @@ class History(Assertion):
     @property
     def versions(self) -> list[Any]:
         """Each state in order. Where the object was missing, that is the NotFound error."""
-        states = (result_of(seen) for _, seen in self._complete())
-        return [list(state) if isinstance(state, Members) else state for state in states]
+        return [returned_to_user(seen) for _, seen in self._complete()]
 
     def should_pass_through(self, *states: object) -> None:
         """Each of these matched a later version than the one before it. Other versions may lie between."""
@@ -101,6 +100,7 @@ class History(Assertion):
 
     def _complete(self) -> list[tuple[float, object]]:
         self._mark_finished()
+        self._refuse_await()
         if not self._versions:
             raise MatcherMisuse("Nothing was recorded. Write `with record(subject) as history:` around the action.")
         self._catch_up()

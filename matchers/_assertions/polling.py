@@ -1,4 +1,4 @@
-"""Waiting on a function, which has to be asked again and again."""
+"""Waiting on a function, by calling it repeatedly."""
 
 import asyncio
 import operator
@@ -44,7 +44,7 @@ def _policy(state: WaitState) -> dict[str, Any]:
 
 
 def _attempt(state: WaitState, began: float, observe: Callable[[], object]) -> bool:
-    """Whether the wait is over. Only a call that began at the deadline is the last look."""
+    """Judge one call, and say whether the wait is over. The last call is the first that begins after the deadline."""
 
     def noted() -> object:
         seen = observe()
@@ -56,7 +56,7 @@ def _attempt(state: WaitState, began: float, observe: Callable[[], object]) -> b
 
 
 async def _finished_call(state: WaitState, function: Callable[[], Awaitable[Any]]) -> Callable[[], object]:
-    """Unlike a plain function, a coroutine that hangs can be given up on."""
+    """Await one call. If it hangs, cancel it and fail the wait."""
     task = asyncio.ensure_future(call_async(function))
     give_up = time.monotonic() + max(state.remaining, server_timeout() if state.is_holding else 1)
     try:

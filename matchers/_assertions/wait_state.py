@@ -1,4 +1,4 @@
-"""One run of a wait: first reach the state, then keep it. It is shown each version, and does no I/O."""
+"""The progress of one wait: the subject must first match, and then keep matching. This module does no I/O."""
 
 import time
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from .._base.result import Detail, MatchResult, because
 from .._base.settings import settings
-from .._base.subjects import Raised, StopTrying, TryAgainAfter, result_of
+from .._base.subjects import Raised, StopTrying, TryAgainAfter, returned_to_user
 from .._comparison.matcher import Matcher, judge, judge_subject
 from .._failures.failure import failure, negative_phrase
 from .._failures.timeline import Timeline
@@ -45,7 +45,7 @@ class WaitState:
         self.reached = False
         self.deadline = self.timeline.start + ((options.hold or 0) if options.timeout is None else options.timeout)
         self.pause = options.interval
-        self.context: Callable[[], list[Detail]] = list
+        self.extra_details: Callable[[], list[Detail]] = list
         self._name = name
         self._matcher = matcher
         self._description = description
@@ -61,7 +61,7 @@ class WaitState:
         return self.options.timeout is None or (self.reached and self.options.hold is not None)
 
     def see(self, observe: Callable[[], object]) -> None:
-        """Judge one version, and fail at once if it settles the matter."""
+        """Judge one version, and fail at once if the wait can no longer pass."""
         self.pause = self.options.interval
         try:
             self._seen = observe()
@@ -108,9 +108,9 @@ class WaitState:
         if not self._result.holds:
             self.fail("" if self.is_holding else f" within {self.options.timeout:g}s", self._result)
         if self.is_holding:
-            # A state that lasts because its controller has died, or is frozen, proves nothing.
+            # The state may have lasted only because the controller has died or is frozen.
             self._end_for(settings().abort() or settings().inconclusive())
-        return result_of(self._seen)
+        return returned_to_user(self._seen)
 
     def fail(self, ending: str, result: MatchResult) -> NoReturn:
         span = f" for the whole {self.options.hold:g}s" if self.is_holding else ""
@@ -120,5 +120,9 @@ class WaitState:
     def _failure(self, headline: Callable[[], str], result: MatchResult) -> AssertionError:
         self.timeline.stop()
         return failure(
-            headline, result.adding(self.context), self._seen, description=self._description, timeline=self.timeline
+            headline,
+            result.adding(self.extra_details),
+            self._seen,
+            description=self._description,
+            timeline=self.timeline,
         )

@@ -38,6 +38,7 @@ class Wait(Assertion):
 
         if is_async(self._subject):
             return self._when_awaited(lambda: poll_async(state(), self._subject))
+        self._refuse_await()
         return (watch if is_watchable(self._subject) else poll)(state(), self._subject)
 
 
@@ -49,7 +50,7 @@ def eventually(
     hold: float | None = None,
     unless: object = None,
 ) -> Wait:
-    """Wait until the subject matches, and then for `hold` seconds more, all through which it must keep matching.
+    """Wait until the subject matches. With `hold`, it must then keep matching for that many seconds.
 
     A version that matches `unless`, and not what is waited for, fails the wait at once.
     """

@@ -16,7 +16,7 @@ from .wait_state import ABORT_CHECK_INTERVAL, WaitState, server_timeout
 __tracebackhide__ = True
 
 _FINAL_CATCH_UP = 0.5
-# Fresh looks at a large selection must leave most of the time to its changes.
+# Judging a large selection again is slow, so pause this many times as long as it took.
 _PAUSE_PER_RECHECK = 20
 
 
@@ -27,7 +27,7 @@ def watch(state: WaitState, subject: Watchable) -> Any:
         watcher.start()
         if not state.is_holding:
             watcher.reach(catch_up_timeout=_FINAL_CATCH_UP * scale)
-        # A gap before the state was reached says nothing against the hold, which then gets a watch of its own.
+        # A gap before the state was reached must not fail the hold, so the hold gets a new watch.
         needs_new_watch = state.is_holding and timeout is not None and stream.gap is not None
         if state.is_holding and not needs_new_watch:
             watcher.keep()
@@ -35,12 +35,11 @@ def watch(state: WaitState, subject: Watchable) -> Any:
         with closing(subject.open_watch(server_timeout())) as stream:
             state.restart_hold()
             _Watcher(state, stream).keep()
-    result = state.conclude()
-    return list(result) if isinstance(result, Members) else result
+    return state.conclude()
 
 
 def state_of(stream: Watch, cache: AnswerCache, change: Change | None = None) -> object:
-    """Without a `change` this is a fresh look, which remembers nothing: a matcher may depend on the clock."""
+    """The subject's current state. With no `change`, no cached answer is used: a matcher may depend on the clock."""
     cache.versions += 1
     seen = call(stream.current)
     is_selection = isinstance(seen, Returned) and isinstance(seen.value, list)
@@ -52,7 +51,7 @@ class _Watcher:
         self._state = state
         self._stream = stream
         self._cache = AnswerCache()
-        state.context = self._passed_over
+        state.extra_details = self._passed_over
 
     def start(self) -> None:
         self._state.check_abort()
@@ -79,7 +78,7 @@ class _Watcher:
         return [Detail(f"where= turned down {count(len(names), 'object')}: {listing(names)}")] if names else []
 
     def _versions(self, catch_up_timeout: float) -> Iterator[Change | None]:
-        """Each change up to the deadline and the server's present, with a None whenever a fresh look is due."""
+        """Each change until the deadline, then those still on their way. None means: judge the same state again."""
         state = self._state
         due = time.monotonic() + state.pause
         while state.remaining:

@@ -1,7 +1,7 @@
 """Looking up the value at a field path."""
 
 import json
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
@@ -11,6 +11,7 @@ from kubeproof._formats.paths import FieldPath, Select, Step, format_path, parse
 
 from .plain import plain
 from .result import MatcherMisuse
+from .schema import without_overridden
 from .show import count, listing, show
 
 __tracebackhide__ = True
@@ -24,17 +25,20 @@ class Absent:
 
     parent: Any
     step: Step
+    # The rest of the path.
     below: FieldPath = ()
+    # Other keys that the test asks of the same map. It did not mean one of those.
+    also_wanted: Container[object] = ()
 
-    def lookalike(self) -> str | None:
-        """A key that was surely meant: one in another letter case, or one whose dots were taken for steps."""
+    def respelled_key(self) -> str | None:
+        """The key that was meant, if it differs only in letter case or `_`, or its dots were taken for steps."""
         if not (isinstance(self.step, str) and isinstance(self.parent, Mapping)):
             return None
         meant = {_folded(name) for name in accumulate(map(str, (self.step, *self.below)), "{}.{}".format)}
         return next((str(key) for key in self.parent if _folded(str(key)) in meant), None)
 
     def __str__(self) -> str:
-        if key := self.lookalike():
+        if key := self.respelled_key():
             return f"is absent, but {format_path((key,))} is there. Write that."
         if self.parent is None:
             return "is absent: its parent is null."
@@ -47,7 +51,7 @@ class Absent:
     def _neighbours(self) -> tuple[str, list[str]]:
         if isinstance(self.step, Select):
             items = [item for item in map(plain, self.parent) if isinstance(item, Mapping)]
-            return self.step.value, [_spelled(item[self.step.key]) for item in items if self.step.key in item]
+            return self.step.value, [as_text(item[self.step.key]) for item in items if self.step.key in item]
         if isinstance(self.parent, Mapping):
             return str(self.step), [str(key) for key in self.parent]
         return str(self.step), [name for name in dir(self.parent) if not name.startswith("_")]
@@ -107,7 +111,7 @@ def _has_attributes(value: object) -> bool:
 
 
 def _select(items: Sequence[Any], step: Select, path: FieldPath) -> Any:
-    picked = [item for item in items if is_selected(item, step)]
+    picked = [item for item in without_overridden(path[:-1], items) if is_selected(item, step)]
     if len(picked) > 1:
         raise Ambiguous(f"is ambiguous: {len(picked)} items are {format_path(path)}.")
     return picked[0] if picked else Absent(items, step)
@@ -115,12 +119,13 @@ def _select(items: Sequence[Any], step: Select, path: FieldPath) -> Any:
 
 def is_selected(item: object, step: Select) -> bool:
     item = plain(item)
-    return isinstance(item, Mapping) and step.key in item and _spelled(item[step.key]) == step.value
+    return isinstance(item, Mapping) and step.key in item and as_text(item[step.key]) == step.value
 
 
 def _folded(name: str) -> str:
     return name.lower().replace("_", "")
 
 
-def _spelled(value: object) -> str:
+def as_text(value: object) -> str:
+    """A value as it is written in a path."""
     return json.dumps(value) if isinstance(value, bool) else str(value)

@@ -27,9 +27,24 @@ def is_object(value: object) -> bool:
     )
 
 
+def is_from_kubernetes(value: Any) -> bool:
+    """Whether this is an object or a client's model, also one without its kind, as the items of a list are."""
+    kind: type = value.__class__
+    if kind is not dict and not isinstance(value, Mapping):
+        return _converter(kind) is not None
+    metadata = value.get("metadata")
+    if isinstance(metadata, Mapping) and ("kind" in value or "name" in metadata):
+        return True
+    return "kind" in value and "apiVersion" in value
+
+
 def is_list(value: object) -> bool:
     """Whether this is a list as the API returns it, such as a PodList."""
-    return isinstance(value, Mapping) and str(value.get("kind")).endswith("List") and "items" in value
+    if not (isinstance(value, Mapping) and "items" in value and str(value.get("kind")).endswith("List")):
+        return False
+    # An object of a custom kind such as AllowList has a name, and a list has none.
+    metadata = value.get("metadata")
+    return not (isinstance(metadata, Mapping) and metadata.get("name"))
 
 
 @cache

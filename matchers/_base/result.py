@@ -1,4 +1,4 @@
-"""Three-way answers, whose reasons are worded only when somebody asks."""
+"""A matcher's answer: yes, no or undecided. Its explanation is built only if the assertion fails."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class MatcherMisuse(TypeError):
 
 
 class Detail(NamedTuple):
-    """One line of a failure. With no path it is about the whole value; an is_note follows the line before it."""
+    """One line of a failure. With no path it is about the whole value. A note adds to the line before it."""
 
     text: str
     path: FieldPath = ()
@@ -56,7 +56,7 @@ def some(results: Iterable[MatchResult]) -> MatchResult:
 
 
 def combine_answers(answers: set[bool | None], *, decisive: bool) -> bool | None:
-    """One `decisive` answer settles it; otherwise one undecided answer leaves it open."""
+    """The `decisive` answer if it occurs; otherwise undecided if any is undecided; otherwise the opposite answer."""
     return decisive if decisive in answers else None if None in answers else not decisive
 
 

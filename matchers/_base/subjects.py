@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
@@ -94,6 +95,12 @@ class Returned:
     """What a function returned or a handle held, as opposed to a value that the test passed in."""
 
     value: Any
+    # When the call began, by time.monotonic().
+    since: float = 0.0
+
+
+class Selected(list[Any]):
+    """The members of a selection, as opposed to any other list."""
 
 
 @dataclass(slots=True)
@@ -103,6 +110,11 @@ class Raised:
 
 def is_watchable(subject: object) -> TypeGuard[Watchable]:
     return hasattr(type(subject), "open_watch")
+
+
+def is_unread(value: object, *, since: float = 0.0) -> bool:
+    """Whether this is a handle or a selection through which no request was made after `since`."""
+    return is_watchable(value) and getattr(value, "_used_at", -1.0) < since
 
 
 def is_function(subject: object) -> TypeGuard[Callable[[], Any]]:
@@ -116,28 +128,31 @@ def is_async(subject: object) -> bool:
 def read(subject: object) -> object:
     """Look once at any subject."""
     if is_watchable(subject):
-        return call(subject.get)
+        seen = call(subject.get)
+        return Returned(Selected(seen.value)) if isinstance(seen, Returned) and type(seen.value) is list else seen
     return call(subject) if is_function(subject) else refuse_awaitable(subject)
 
 
 def call(function: Callable[[], Any]) -> Returned | Raised:
+    since = time.monotonic()
     try:
         value = function()
     except (StopTrying, TryAgainAfter):
         raise
     except Exception as error:
         return Raised(error)
-    return Returned(refuse_awaitable(value))
+    return Returned(refuse_awaitable(value), since)
 
 
 async def call_async(function: Callable[[], Awaitable[Any]]) -> Returned | Raised:
+    since = time.monotonic()
     try:
         value = await function()
     except (StopTrying, TryAgainAfter):
         raise
     except Exception as error:
         return Raised(error)
-    return Returned(refuse_awaitable(value))
+    return Returned(refuse_awaitable(value), since)
 
 
 def refuse_awaitable(value: object) -> object:
@@ -152,6 +167,12 @@ def refuse_awaitable(value: object) -> object:
 
 def result_of(seen: object) -> Any:
     return seen.value if isinstance(seen, Returned) else seen.error if isinstance(seen, Raised) else seen
+
+
+def returned_to_user(seen: object) -> Any:
+    """What an assertion returns: as `result_of`, with a selection's members in an ordinary list."""
+    value = result_of(seen)
+    return list(value) if isinstance(value, Selected) else value
 
 
 def is_transient(error: BaseException) -> bool:

@@ -1,7 +1,9 @@
 """Deep comparison, exact or partial, in which any leaf may be a matcher and True is not 1."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
 from typing import Any
 
 from hamcrest.core.matcher import Matcher as HamcrestMatcher
@@ -9,12 +11,15 @@ from hamcrest.core.matcher import Matcher as HamcrestMatcher
 from kubeproof._formats.paths import FieldPath
 
 from .._base.lookup import Absent
-from .._base.plain import plain
-from .._base.result import Detail, MatchResult, because, every
-from .._base.schema import holds_quantity, list_keys, same_quantity, step_to
-from .._base.show import contrast, count, show
+from .._base.plain import is_from_kubernetes, plain
+from .._base.result import Detail, MatcherMisuse, MatchResult, because, every
+from .._base.schema import holds_quantity, list_keys, same_quantity, step_to, without_overridden
+from .._base.show import count, show
 from .._base.subjects import is_watchable
+from .context import context
 from .matcher import Matcher, from_hamcrest, index_keys_of, judge, of_values, refuse_function, wrong_kind
+from .near_misses import mismatch, near_keys, unless_misspelled
+from .never_equal import ExtraField, check_extra_fields, refuse_never_equal, refuse_partial_object
 from .pairing import pair_up
 
 __tracebackhide__ = True
@@ -37,6 +42,13 @@ def equal(expected: object) -> Matcher:
     return Comparison().matcher("equal", expected)
 
 
+@dataclass(slots=True)
+class _Extra(MatchResult):
+    """The mismatch for a field that is there but is not wanted."""
+
+    field: ExtraField
+
+
 @dataclass(frozen=True)
 class Comparison:
     """`kubernetes` compares quantities by value and keyed lists by key; `partial` allows extra keys and items."""
@@ -53,6 +65,11 @@ class Comparison:
 
     def result(self, wanted: object, found: object, path: FieldPath = ()) -> MatchResult:
         differences = list(self._differences(wanted, found, path))
+        if differences and not self.kubernetes and context().may_be_negated:
+            mismatches = [each for each in differences if each.holds is False]
+            extras = [each.field for each in mismatches if isinstance(each, _Extra)]
+            if len(extras) == len(mismatches):
+                check_extra_fields(extras)
         return every(differences) if differences else MatchResult(True, lambda: [Detail(f"found {show(found)}", path)])
 
     def index_keys(self, wanted: object, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Hashable]]:
@@ -60,7 +77,7 @@ class Comparison:
         if isinstance(wanted, Matcher):
             yield from ((path + below, value) for below, value in index_keys_of(wanted))
         elif isinstance(wanted, Mapping):
-            # Names tell objects apart best, and only the first few index_keys are tried.
+            # Names tell objects apart best, and only the first few keys are tried.
             for key in sorted(
                 (key for key in wanted if type(key) is str), key=lambda key: key not in ("metadata", "name")
             ):
@@ -75,19 +92,27 @@ class Comparison:
         if type(wanted) in _SCALARS and type(wanted) is type(found) and wanted == found:
             return
         if isinstance(wanted, HamcrestMatcher):
-            if not (result := judge(as_matcher(wanted), found)).holds:
+            if not (result := context().at(path).run(judge, as_matcher(wanted), found)).holds:
                 yield result.at(*path)
             return
         wanted, found = plain(wanted), plain(found)
         if isinstance(wanted, Mapping) and isinstance(found, Mapping):
-            yield from self._in_maps(wanted, found, path)
+            if not self.partial:
+                refuse_partial_object(wanted, found, path)
+            if context().in_object or not is_from_kubernetes(found):
+                yield from self._in_maps(wanted, found, path)
+            else:
+                yield from context().inside_object().run(list, self._in_maps(wanted, found, path))
         elif self._are_lists(wanted, found):
             keys = list_keys(path, wanted) if self.kubernetes else ()
-            yield from self._by_key(wanted, found, path, keys) if keys else self._by_position(wanted, found, path)
+            yield from (
+                self._in_keyed_lists(wanted, found, path, keys) if keys else self._by_position(wanted, found, path)
+            )
         elif type(wanted) is type(found) and _compares_by_fields(wanted):
             yield from self._in_maps(_fields_of(wanted), _fields_of(found), path)
         elif not self._same_leaf(wanted, found, path):
-            yield because(False, lambda: contrast(wanted, found)).at(*path)
+            refuse_never_equal(wanted, found, path)
+            yield mismatch(wanted, found, path).at(*path)
 
     def _are_lists(self, wanted: object, found: object) -> bool:
         if self.kubernetes:
@@ -111,15 +136,24 @@ class Comparison:
         return isinstance(wanted, bool) == isinstance(found, bool) and bool(wanted == found)
 
     def _in_maps(self, wanted: Mapping[Any, Any], found: Mapping[Any, Any], path: FieldPath) -> Iterator[MatchResult]:
+        misspelled: set[object] = set()
         for key, item in wanted.items():
             if key in found:
                 yield from self._differences(item, found[key], (*path, key))
-            elif not self._may_be_absent(item, Absent(found, key)):
-                yield _missing(Absent(found, key), (*path, key))
+                continue
+            absent = Absent(found, key, also_wanted=wanted)
+            result = because(self._may_be_absent(item, absent), absent.__str__)
+            judge_value = partial(self.result, item, path=(*path, key))
+            result = unless_misspelled(result, absent, judge_value, path=path, names_a_value=True)
+            if result.holds is None:
+                misspelled.update(near.path[0] for near in near_keys(absent))
+            if not result.holds:
+                yield result.at(*path, key)
         if not self.partial:
             for key, item in found.items():
-                if key not in wanted and not (self.kubernetes and item in (None, [])):
-                    yield _unexpected(item, (*path, key))
+                if key not in wanted and key not in misspelled and not (self.kubernetes and item in (None, [])):
+                    result = _unexpected(item, (*path, key))
+                    yield _Extra(False, result.explain, ExtraField(found, path, key)) if context().in_object else result
 
     def _may_be_absent(self, wanted: object, absent: Absent) -> bool:
         if isinstance(wanted, Matcher):
@@ -135,6 +169,15 @@ class Comparison:
         for index, (ours, theirs) in enumerate(zip(wanted, found, strict=False)):
             yield from self._differences(ours, theirs, (*path, index))
 
+    def _in_keyed_lists(
+        self, wanted: Sequence[Any], found: Sequence[Any], path: FieldPath, keys: Sequence[str]
+    ) -> Iterator[MatchResult]:
+        """Each wanted item must be there. If it is meant to take effect, no later item may override it."""
+        effective = without_overridden(path, found)
+        if len(effective) < len(found):
+            yield from self._by_key(without_overridden(path, wanted), effective, path, keys)
+        yield from self._by_key(wanted, found, path, keys)
+
     def _by_key(
         self, wanted: Sequence[Any], found: Sequence[Any], path: FieldPath, keys: Sequence[str]
     ) -> Iterator[MatchResult]:
@@ -142,11 +185,14 @@ class Comparison:
         matchers = [self._item_matcher(item, (*path, step)) for item, step in zip(wanted, steps, strict=True)]
         pairing = pair_up(matchers, found)
         for index in pairing.unpaired:
-            # The item of the same key, if there is one, says best what is wrong.
+            # The item with the same key, if there is one, gives the clearest explanation.
             same_key = [
                 item for at, item in enumerate(found) if step_to(item, keys, at, like=steps[index]) == steps[index]
             ]
             nearest = judge(matchers[index], same_key[0]) if same_key else None
+            if pairing.holds is None:
+                results = (_judge_leniently(matchers[index], item) for item in found)
+                nearest = next((result for result in results if result and result.holds is None), nearest)
             if nearest is None or nearest.holds:
                 nearest = _missing(Absent(found, steps[index]), (*path, steps[index]))
                 if same_key:
@@ -160,6 +206,12 @@ class Comparison:
             return ((at[len(path) :], value) for at, value in self.index_keys(wanted, path))
 
         return Matcher("match", lambda found: self.result(wanted, found, path), index_keys=index_keys)
+
+
+def _judge_leniently(matcher: Matcher, item: object) -> MatchResult | None:
+    with suppress(MatcherMisuse):
+        return judge(matcher, item)
+    return None
 
 
 def _compares_by_fields(value: object) -> bool:

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 from hamcrest.core.base_matcher import BaseMatcher
@@ -13,15 +14,17 @@ from hamcrest.core.string_description import StringDescription
 from kubeproof._formats.paths import FieldPath
 
 from .._base.lookup import Absent
+from .._base.plain import is_from_kubernetes
 from .._base.result import MatcherMisuse, MatchResult, because
 from .._base.show import show
 from .._base.subjects import Raised, Returned, TryAgainAfter, describe_error, is_transient, name_of, read
 from .._failures.failure import describe_details, failure, without_secrets_of
+from .context import TOP_LEVEL, Context, context
 
 __tracebackhide__ = True
 
 Phrase: TypeAlias = str | Callable[[], str]
-# Plain values that whatever matches must have. They let any-order matching skip most pairs.
+# Plain values, by path, that every matching item has. Any-order matching indexes the items by them.
 IndexKeys: TypeAlias = Callable[[], Iterable[tuple[FieldPath, Hashable]]]
 
 
@@ -46,11 +49,16 @@ class Matcher(BaseMatcher[Any]):
             "and combine matchers with satisfy_all, satisfy_any and not_."
         )
 
+    def __ne__(self, other: object) -> bool:
+        if not isinstance(other, HamcrestMatcher):
+            raise MatcherMisuse(f"A matcher ({self}) equals no value, so != is always true. Use expect(value).not_to.")
+        return self is not other
+
     def _matches(self, item: Any) -> bool:
         seen = read(item)
         # PyHamcrest asks again in order to describe a mismatch, and a function must be called only once.
         self._last_read = (item, seen) if seen is not item else None
-        result = judge_subject(self, seen)
+        result = judge_subject(self, seen, context()._replace(negated=None))
         if result.holds is None:
             # False would become a pass under PyHamcrest's own not_.
             raise failure(f"{name_of(item)} could not be judged to {self}.", result, seen)
@@ -73,10 +81,15 @@ def judge(matcher: Matcher, seen: object) -> MatchResult:
     return matcher._judge(seen)
 
 
-def judge_subject(matcher: Matcher, seen: object) -> MatchResult:
-    """As `judge`, but a programming error that no matcher asked about goes straight through."""
+def judge_at(path: FieldPath, matcher: Matcher, seen: object) -> MatchResult:
+    """Judge what lies at `path` in the current value."""
+    return context().at(path).run(matcher._judge, seen).at(*path)
+
+
+def judge_subject(matcher: Matcher, seen: object, start: Context = TOP_LEVEL) -> MatchResult:
+    """As `judge`, for a whole subject. A programming error that it raised is raised again, unless it matches."""
     try:
-        result = matcher._judge(seen)
+        result = start.run(matcher._judge, seen)
     except MatcherMisuse as misuse:
         misuse.args = (without_secrets_of(seen, str(misuse)),)
         raise
@@ -89,14 +102,25 @@ def index_keys_of(matcher: Matcher) -> Iterable[tuple[FieldPath, Hashable]]:
     return matcher._index_keys()
 
 
-def of_values(phrase: Phrase, test: Callable[[Any], MatchResult | bool], *, index_keys: IndexKeys = tuple) -> Matcher:
-    """A matcher of values. It leaves undecided an error that was raised and a field that is absent."""
+def of_values(
+    phrase: Phrase,
+    test: Callable[[Any], MatchResult | bool],
+    *,
+    index_keys: IndexKeys = tuple,
+    kubernetes: bool = False,
+) -> Matcher:
+    """A matcher of values. It leaves undecided an error that was raised and a field that is absent.
+
+    With `kubernetes`, any value counts as a part of a Kubernetes object, so near misses are undecided.
+    """
 
     def judge_value(seen: Any) -> MatchResult:
         if isinstance(seen, Raised | Absent):
             return no_value(seen)
         value = seen.value if isinstance(seen, Returned) else seen
-        answer = test(value)
+        here = context()
+        enters_object = not here.in_object and (kubernetes or is_from_kubernetes(value))
+        answer = here.inside_object().run(test, value) if enters_object else test(value)
         if isinstance(answer, MatchResult):
             return answer
         return because(
@@ -107,6 +131,9 @@ def of_values(phrase: Phrase, test: Callable[[Any], MatchResult | bool], *, inde
     return matcher
 
 
+of_objects = partial(of_values, kubernetes=True)
+
+
 def no_value(seen: Raised | Absent) -> MatchResult:
     return because(None, lambda: str(seen) if isinstance(seen, Absent) else describe_raised(seen.error))
 
@@ -115,10 +142,10 @@ def describe_raised(error: BaseException) -> str:
     return describe_error(error) if isinstance(error, AssertionError) else f"raised {describe_error(error)}"
 
 
-def run_user_code(users_code: Callable[[], MatchResult | bool]) -> MatchResult | bool:
-    """A failed assertion or a passing fault in a predicate or a transform decides nothing."""
+def run_user_code(code: Callable[[], MatchResult | bool]) -> MatchResult | bool:
+    """Run a predicate or a transform. If it fails an assertion or meets a transient error, that is undecided."""
     try:
-        return users_code()
+        return code()
     except Exception as error:
         if isinstance(error, TryAgainAfter) or not is_transient(error):
             raise
@@ -138,8 +165,8 @@ def from_hamcrest(foreign: HamcrestMatcher[Any]) -> Matcher:
 
 
 def refuse_function(expected: object) -> None:
-    if inspect.isfunction(expected) or inspect.ismethod(expected):
-        name = expected.__name__
+    if inspect.isroutine(expected) or isinstance(expected, partial):
+        name = getattr(expected, "__name__", "<lambda>")
         fix = "Wrap a predicate in satisfy(...)." if name == "<lambda>" else f"Write {name}() or satisfy({name})."
         raise MatcherMisuse(f"Got the function {name} where a matcher or a value is due. {fix}")
 

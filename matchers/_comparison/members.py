@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._base.plain import is_list, is_object, plain
-from .._base.subjects import Change
+from .._base.schema import without_overridden
+from .._base.subjects import Change, Selected
+from .context import context
 from .matcher import Matcher, judge, wrong_kind
 
 __tracebackhide__ = True
@@ -19,7 +21,7 @@ class AnswerCache:
         self.by_matcher: dict[Matcher, _AnswerCounts] = {}
 
 
-class Members(list[Any]):
+class Members(Selected):
     """One version of a selection. After a `change`, it differs from the version before in that one object."""
 
     def __init__(self, items: Iterable[Any], cache: AnswerCache, change: Change | None) -> None:
@@ -58,6 +60,12 @@ def items_of(name: str, value: Any) -> Sequence[Any]:
     raise wrong_kind(name, "a collection", value, _fix_for(value))
 
 
+def effective_items_of(name: str, value: Any) -> Sequence[Any]:
+    """As `items_of`, without a container's `env` entries that later ones override."""
+    items = items_of(name, value)
+    return without_overridden(context().path, items) if context().in_object else items
+
+
 def _fix_for(value: object) -> str:
     if is_object(value):
         return "That is one object: pick a list in it with have_field, or select several with kube.all."
@@ -69,7 +77,7 @@ def _fix_for(value: object) -> str:
 
 
 def answers_of(matcher: Matcher, members: Members) -> set[bool | None]:
-    """Which answers the members give. This is what keeps a wait on a large selection from being quadratic."""
+    """The members' answers. Only the member that changed is judged again, so that a wait is not quadratic."""
     answers = members.cache.by_matcher.pop(matcher, None)
     if answers is None or not answers.follow(members):
         answers = _AnswerCounts(matcher, members)

@@ -1,16 +1,17 @@
 """Giving each matcher an item of its own, in any order: a maximum bipartite matching."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from kubeproof._formats.paths import FieldPath
 
 from .._base.lookup import Ambiguous, follow
 from .._base.result import MatcherMisuse
+from .context import context
 from .matcher import Matcher, index_keys_of, judge
 
 __tracebackhide__ = True
@@ -42,33 +43,48 @@ def pair_up(matchers: Sequence[Matcher], items: Sequence[Any]) -> Pairing:
             misuses[which, item] = misuse
             return False
 
-    owners = _match(candidates, lambda which, item: answer(which, item) is True)
+    owners = _match(len(matchers), candidates.__getitem__, lambda which, item: answer(which, item) is True)
     unpaired = sorted(set(range(len(matchers))).difference(owners.values()))
     unused = [item for item in range(len(items)) if item not in owners]
     if not unpaired:
         return Pairing(True, [], unused)
-    possible = _match(candidates, lambda which, item: answer(which, item) is not False)
+
+    def worth_trying(which: int) -> Iterable[int]:
+        # The index leaves out near misses, which only a negation has to tell from mismatches.
+        return chain(candidates[which], range(len(items))) if context().may_be_negated else candidates[which]
+
+    def may_fit(which: int, item: int) -> bool:
+        return answer(which, item) is not False
+
     for which in unpaired:
-        if items and all((which, item) in misuses for item in range(len(items))):
+        if not any(may_fit(which, item) for item in worth_trying(which)):
+            _raise_if_all_misuse(misuses, unpaired, len(items))
+            return Pairing(False, unpaired, unused)
+    is_possible = len(_match(len(matchers), worth_trying, may_fit)) == len(matchers)
+    return Pairing(None if is_possible else False, unpaired, unused)
+
+
+def _raise_if_all_misuse(misuses: dict[tuple[int, int], MatcherMisuse], unpaired: list[int], item_count: int) -> None:
+    for which in unpaired:
+        if item_count and all((which, item) in misuses for item in range(item_count)):
             raise misuses[which, 0]
-    return Pairing(None if len(possible) == len(matchers) else False, unpaired, unused)
 
 
-def _match(candidates: Sequence[Sequence[int]], fits: Callable[[int, int], bool]) -> dict[int, int]:
-    """Which matcher gets each item. A matcher that finds no free item has others move along to make room."""
+def _match(count: int, candidates: Callable[[int], Iterable[int]], fits: Callable[[int, int], bool]) -> dict[int, int]:
+    """Which matcher gets each item. One that finds no free item searches for an augmenting path, breadth first."""
     owners: dict[int, int] = {}
     held: dict[int, int] = {}
-    # What a failed search reached can lead no later search to a free item either.
+    # Items that a failed search has reached cannot lead a later search to a free item.
     dead_ends: set[int] = set()
-    for start in range(len(candidates)):
+    for start in range(count):
         reached_from: dict[int, int] = {}
         queue = [start]
         for which in queue:
-            free = next((item for item in candidates[which] if item not in owners and fits(which, item)), None)
+            free = next((item for item in candidates(which) if item not in owners and fits(which, item)), None)
             if free is not None:
-                _move_along(which, free, reached_from, owners, held)
+                _augment(which, free, reached_from, owners, held)
                 break
-            for item in candidates[which]:
+            for item in candidates(which):
                 if item in owners and item not in reached_from and item not in dead_ends and fits(which, item):
                     reached_from[item] = which
                     queue.append(owners[item])
@@ -77,9 +93,7 @@ def _match(candidates: Sequence[Sequence[int]], fits: Callable[[int, int], bool]
     return owners
 
 
-def _move_along(
-    which: int, item: int, reached_from: dict[int, int], owners: dict[int, int], held: dict[int, int]
-) -> None:
+def _augment(which: int, item: int, reached_from: dict[int, int], owners: dict[int, int], held: dict[int, int]) -> None:
     while True:
         given_up = held.get(which)
         owners[item], held[which] = which, item
@@ -89,7 +103,7 @@ def _move_along(
 
 
 class _Index:
-    """The items by their values at pinned paths, so that a thousand matchers need not each try a thousand items."""
+    """The items by their values at the matchers' index keys, so that each matcher tries only a few items."""
 
     def __init__(self, items: Sequence[Any]) -> None:
         self._items = items

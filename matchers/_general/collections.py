@@ -1,15 +1,17 @@
 """Lists, sets and selections."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from typing import Any
 
 from .._base.plain import is_list, is_object, plain
-from .._base.result import Detail, MatcherMisuse, MatchResult, because, combine_answers, every
+from .._base.result import Detail, MatcherMisuse, MatchResult, because, combine_answers, every, some
 from .._base.show import count, cut, listing, show
 from .._comparison.compare import as_matcher
+from .._comparison.context import context
 from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
-from .._comparison.members import Members, answers_of, items_of
+from .._comparison.members import Members, answers_of, effective_items_of, items_of
+from .._comparison.never_equal import NeverEqual
 from .._comparison.pairing import Pairing, pair_up
 
 __tracebackhide__ = True
@@ -48,7 +50,7 @@ def contain_element(expected: object) -> Matcher:
     matcher = as_matcher(expected)
 
     def test(value: object) -> MatchResult:
-        items = items_of("contain_element", value)
+        items = effective_items_of("contain_element", value)
         return _over_items(matcher, items, decisive=True) if items else because(False, lambda: _EMPTY)
 
     return of_values(lambda: f"contain an element that would {matcher}", test)
@@ -67,11 +69,27 @@ def have_each(expected: object) -> Matcher:
 
 def _over_items(matcher: Matcher, items: Sequence[Any], *, decisive: bool) -> MatchResult:
     def in_full() -> MatchResult:
-        return _over([judge(matcher, item) for item in items], decisive=decisive)
+        return _over(_judge_each(matcher, items), decisive=decisive)
 
     if isinstance(items, Members):
         return MatchResult(combine_answers(answers_of(matcher, items), decisive=decisive), lambda: in_full().explain())
     return in_full()
+
+
+def _judge_each(matcher: Matcher, items: Sequence[Any]) -> list[MatchResult]:
+    """In a list of mixed kinds, an item that could never be equal is a mismatch, as long as another one could be."""
+    results: list[MatchResult] = []
+    misuse, is_comparable = None, False
+    for item in items:
+        try:
+            results.append(judge(matcher, item))
+            is_comparable = is_comparable or not (item is None or isinstance(item, BaseException))
+        except NeverEqual as error:
+            misuse = error
+            results.append(because(False, error.__str__))
+    if misuse and not is_comparable:
+        raise misuse
+    return results
 
 
 def _over(results: list[MatchResult], *, decisive: bool) -> MatchResult:
@@ -92,10 +110,12 @@ def consist_of(*expected: object) -> Matcher:
     def test(value: object) -> MatchResult:
         items = items_of("consist_of", value)
         if len(items) != len(matchers):
+            if context().may_be_negated:
+                _refuse_never_equal(matchers, items)
             sizes = Detail(f"wanted {count(len(matchers), 'item')}, found {len(items)}")
-            return MatchResult(False, lambda: [sizes, *_explain(_pair_leniently(matchers, items), matchers, items)])
+            return _explained(False, lambda: [sizes, *_explain(_pair_leniently(matchers, items), matchers, items)])
         pairing = pair_up(matchers, items)
-        return MatchResult(pairing.holds, lambda: _explain(pairing, matchers, items))
+        return _explained(pairing.holds, lambda: _explain(pairing, matchers, items))
 
     return of_values(lambda: f"consist of {_wanted(matchers)}", test)
 
@@ -107,9 +127,9 @@ def contain_elements(*expected: object) -> Matcher:
         raise MatcherMisuse("contain_elements needs at least one element; with none, anything would match.")
 
     def test(value: object) -> MatchResult:
-        items = items_of("contain_elements", value)
+        items = effective_items_of("contain_elements", value)
         pairing = pair_up(matchers, items)
-        return MatchResult(pairing.holds, lambda: _explain(pairing, matchers, items, unused_is_wrong=False))
+        return _explained(pairing.holds, lambda: _explain(pairing, matchers, items, unused_is_wrong=False))
 
     return of_values(lambda: f"contain {_wanted(matchers)}", test)
 
@@ -134,8 +154,8 @@ def be_element_of(*choices: object) -> Matcher:
     matchers = _matchers(choices)
 
     def test(value: object) -> MatchResult:
-        holds = _over([judge(matcher, value) for matcher in matchers], decisive=True).holds
-        return because(holds, lambda: f"found {show(value)}")
+        result = some(judge(matcher, value) for matcher in matchers)
+        return result if result.holds is None else because(result.holds, lambda: f"found {show(value)}")
 
     return of_values(lambda: f"be one of {_wanted(matchers)}", test)
 
@@ -157,8 +177,22 @@ def _short(matcher: Matcher) -> str:
     return phrase.removeprefix("equal ") if phrase.startswith("equal ") else f"<{phrase}>"
 
 
+def _refuse_never_equal(matchers: list[Matcher], items: Sequence[Any]) -> None:
+    try:
+        pair_up(matchers, items)
+    except MatcherMisuse as misuse:
+        if isinstance(misuse, NeverEqual):
+            raise
+
+
+def _explained(holds: bool | None, explain: Callable[[], Iterable[Detail]]) -> MatchResult:
+    """A result whose explanation judges items again, later but in the same context."""
+    here = context()
+    return MatchResult(holds, lambda: here.run(lambda: list(explain())))
+
+
 def _pair_leniently(matchers: list[Matcher], items: Sequence[Any]) -> Pairing:
-    """The sizes have already decided, so the pairing only serves to explain."""
+    """A pairing for the explanation only, when the sizes already differ."""
     try:
         return pair_up(matchers, items)
     except MatcherMisuse:
@@ -174,6 +208,10 @@ def _explain(
         yield Detail(f"not wanted: {show([items[index] for index in pairing.unused])}")
     else:
         yield Detail(f"found {show(items)}" if items else _EMPTY)
-    if pairing.unpaired and pairing.unused and (len(pairing.unused) == 1 or pairing.holds is None):
-        with suppress(MatcherMisuse):
-            yield from judge(matchers[pairing.unpaired[0]], items[pairing.unused[0]]).at(pairing.unused[0]).explain()
+    if pairing.unpaired and (len(pairing.unused) == 1 or pairing.holds is None):
+        for index in pairing.unused:
+            with suppress(MatcherMisuse):
+                result = judge(matchers[pairing.unpaired[0]], items[index])
+                if result.holds is None or len(pairing.unused) == 1:
+                    yield from result.at(index).explain()
+                    return

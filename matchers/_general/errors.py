@@ -1,8 +1,9 @@
 """Errors in general."""
 
-import inspect
 import re
 from collections.abc import Callable, Iterator
+
+from hamcrest.core.matcher import Matcher as HamcrestMatcher
 
 from kubeproof._formats.status import Status, failure_in, statuses_of
 
@@ -12,13 +13,13 @@ from .._base.result import Detail, MatcherMisuse, MatchResult, because
 from .._base.show import show
 from .._base.subjects import Raised, Returned, describe_error, result_of
 from .._comparison.matcher import Matcher, Phrase, describe_raised, judge, no_value, wrong_kind
+from .._comparison.never_equal import refuse_on_selection
+from .outcomes import is_test_mistake, refuse_unchecked, warn_of_exit_status
 from .text import brief, message_matcher
 
 __tracebackhide__ = True
 
 Error = BaseException | Status
-# A typo in the test must not count as the failure that it expects.
-_MISTAKES = (AttributeError, ImportError, LookupError, NameError, SyntaxError, TypeError)
 
 
 def of_errors(name: str, phrase: Phrase, test: Callable[[Error], bool | None]) -> Matcher:
@@ -29,6 +30,8 @@ def of_errors(name: str, phrase: Phrase, test: Callable[[Error], bool | None]) -
             return no_value(seen)
         error = _error_in(name, seen)
         if error is None:
+            if name == "NotFoundError":
+                refuse_on_selection(result_of(seen), "NotFound")
             return because(False, lambda: _no_error(result_of(seen)))
         holds = test(error)
         return MatchResult(holds or None if isinstance(seen, Raised) else holds, lambda: _explain(seen, error))
@@ -46,23 +49,23 @@ def succeed() -> Matcher:
             raise MatcherMisuse(
                 "The function returned False, which succeed() would ignore. Use be_true(), or assert inside it."
             )
-        if isinstance(seen, Returned) and isinstance(seen.value, Matcher):
+        if isinstance(seen, Returned) and isinstance(seen.value, HamcrestMatcher):
             raise MatcherMisuse("The function returned a matcher, which checks nothing. Apply it with expect(...).to.")
         error = _error_in("succeed", seen)
         if error is not None:
             return MatchResult(False, lambda: _explain(seen, error))
+        warn_of_exit_status(result_of(seen))
         return because(True, lambda: _no_error(result_of(seen)))
 
     return Matcher("succeed", judge_outcome)
 
 
 def have_occurred() -> Matcher:
-    """Any error, except those that a typo raises. `match_error` can name even those."""
+    """Any error but those of a mistake in the test, such as a typo or a bad argument. `match_error` can name those."""
     matcher = of_errors("have_occurred", "fail with an error", lambda _: True)
 
     def judge_outcome(seen: object) -> MatchResult:
-        is_mistake = isinstance(seen, Raised) and isinstance(seen.error, _MISTAKES) and not statuses_of(seen.error)
-        return no_value(seen) if is_mistake and isinstance(seen, Raised) else judge(matcher, seen)
+        return no_value(seen) if isinstance(seen, Raised) and is_test_mistake(seen.error) else judge(matcher, seen)
 
     return Matcher(str(matcher), judge_outcome)
 
@@ -73,7 +76,7 @@ def match_error(expected: object, *, message: object = None) -> Matcher:
     A message is a substring, a compiled pattern or a matcher.
     """
     if (expected is Exception or expected is BaseException) and message is None:
-        return have_occurred()  # these classes name nothing, so they must not accept a typo
+        return have_occurred()  # these classes would accept a typo too
     is_class = isinstance(expected, type) and issubclass(expected, BaseException)
     if not (is_class or isinstance(expected, BaseException)):
         if message is not None or not (isinstance(expected, str | re.Pattern) or hasattr(expected, "matches")):
@@ -123,15 +126,7 @@ def _error_in(name: str, seen: object) -> Error | None:
         return status
     if not isinstance(seen, Returned):
         raise wrong_kind(name, "an error", value, "To judge a call, pass a function: expect(lambda: ...).")
-    if (
-        inspect.isgenerator(value)
-        or inspect.isasyncgen(value)
-        or inspect.isawaitable(value)
-        or inspect.isroutine(value)
-    ):
-        raise MatcherMisuse(
-            f"{name} cannot judge a function that returned a {type(value).__name__}: its code has not run."
-        )
+    refuse_unchecked(name, seen)
     return None
 
 

@@ -1,11 +1,15 @@
 """Fields, by path."""
 
+from functools import partial
+
 from .._base.lookup import Absent, Ambiguous, checked_path, follow
 from .._base.result import MatcherMisuse, MatchResult, because
 from .._base.show import show
 from .._base.subjects import Raised, Returned
 from .._comparison.compare import as_matcher
+from .._comparison.context import context
 from .._comparison.matcher import Matcher, Phrase, index_keys_of, judge, of_values
+from .._comparison.near_misses import unless_misspelled
 from .logic import not_
 
 __tracebackhide__ = True
@@ -37,7 +41,7 @@ def be_absent() -> Matcher:
         if isinstance(seen, Returned | Raised):
             raise MatcherMisuse("be_absent is for a field. For a whole object, use be_not_found_error().")
         if isinstance(seen, Absent):
-            return because(None if seen.lookalike() else True, seen.__str__)
+            return because(None if seen.respelled_key() else True, seen.__str__)
         return because(seen is None, lambda: f"found {show(seen)}")
 
     return Matcher("be absent", judge_field)
@@ -51,7 +55,11 @@ def _field(path: str, matcher: Matcher, phrase: Phrase) -> Matcher:
             found, reached = follow(value, steps)
         except Ambiguous as ambiguity:
             return because(None, ambiguity.__str__).at(*steps)
-        return judge(matcher, found).at(*reached)
+        judge_value = partial(context().at(steps).run, judge, matcher)
+        result = judge_value(found)
+        if isinstance(found, Absent):
+            result = unless_misspelled(result, found, judge_value, path=reached[:-1])
+        return result.at(*reached)
 
     return of_values(
         phrase, test, index_keys=lambda: ((steps + below, value) for below, value in index_keys_of(matcher))

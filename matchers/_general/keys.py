@@ -13,9 +13,11 @@ from .._base.lookup import Absent, Ambiguous, checked_path, follow
 from .._base.plain import plain
 from .._base.result import MatcherMisuse, MatchResult, because, every, some
 from .._base.show import listing, show
+from .._base.subjects import refuse_awaitable
 from .._comparison.compare import as_matcher
-from .._comparison.matcher import Matcher, judge, of_values, run_user_code, wrong_kind
+from .._comparison.matcher import Matcher, judge, judge_at, of_values, run_user_code, wrong_kind
 from .._comparison.members import items_of
+from .._comparison.near_misses import near_keys, unless_misspelled
 from .collections import be_element_of
 from .text import brief
 
@@ -34,15 +36,24 @@ def have_key_with_value(key: object, value: object) -> Matcher:
 
 def _keyed(name: str, key: object, wanted: Matcher | None) -> Matcher:
     wanted_key = as_matcher(key)
+    value_matcher = ignore() if wanted is None else wanted
+
+    def judge_entry(name: Any, value: object, key_result: MatchResult) -> MatchResult:
+        result = judge_at((name,), value_matcher, value)
+        return result if key_result.holds else every([key_result, result])
 
     def test(value: object) -> MatchResult:
         entries = _mapping(name, value)
-        answers = {each: judge(wanted_key, each).holds for each in entries}
-        keys = [each for each, holds in answers.items() if holds]
-        if not keys:
-            lack = Absent(entries, key) if isinstance(key, str) else f"matches none of {show(list(entries))}."
-            return because(None if None in answers.values() else False, lambda: f"the key {lack}")
-        return some(judge(ignore() if wanted is None else wanted, entries[each]).at(each) for each in keys)
+        if isinstance(key, str) and key not in entries:
+            absent = Absent(entries, key)
+            result = because(False, lambda: f"the key {absent}")
+            judge_value = partial(judge_at, (key,), value_matcher)
+            return unless_misspelled(result, absent, judge_value, names_a_value=wanted is not None)
+        keys = {each: judge(wanted_key, each) for each in ([key] if isinstance(key, str) else entries)}
+        results = [
+            judge_entry(each, entries[each], result) for each, result in keys.items() if result.holds is not False
+        ]
+        return some(results) if results else because(False, lambda: f"the key matches none of {show(list(entries))}.")
 
     return of_values(
         lambda: f"have key {brief(wanted_key)}" + ("" if wanted is None else f" with value {brief(wanted)}"), test
@@ -54,7 +65,7 @@ def be_key_of(mapping: Mapping[Any, object]) -> Matcher:
 
 
 def ignore() -> Matcher:
-    """Any value. It holds the place of a key, a field or an element that must exist but does not matter."""
+    """Any value. Use it for a key, a field or an element that must exist but whose value does not matter."""
     return of_values("be anything", lambda _: True)
 
 
@@ -98,7 +109,7 @@ def match_elements(
     def entries(value: object) -> dict[Step, list[Any]]:
         groups: dict[Step, list[Any]] = defaultdict(list)
         for item in items_of("match_elements", value):
-            groups[Select(label, str(identify(item)))].append(item)
+            groups[Select(label, str(refuse_awaitable(identify(item))))].append(item)
         return groups
 
     wanted = {Select(label, str(key)): item for key, item in _mapping("match_elements", elements).items()}
@@ -116,18 +127,26 @@ def _strict(
     if ignore_extras and not expected:
         raise MatcherMisuse(f"match_{noun} with no {noun} and ignore_extras would match anything.")
     wanted = {key: as_matcher(item) for key, item in expected.items()}
+    wanted_names = set(map(_name, wanted))
 
     def results(found: dict[Step, list[Any]]) -> Iterator[MatchResult]:
-        names = {_name(key): None for key in found}
+        names = {_name(key): items[0] for key, items in found.items()}
+        misspelled: set[object] = set()
         for key, matcher in wanted.items():
-            yield from (judge(matcher, item).at(key) for item in found.get(key, ()))
+            yield from (judge_at((key,), matcher, item) for item in found.get(key, ()))
             if len(found.get(key, ())) > 1 and not allow_duplicates:
                 yield because(False, lambda: "occurs more than once").at(key)
-            absent = Absent(names, _name(key))
-            if key not in found and not ignore_missing and not judge(matcher, absent).holds:
-                yield because(False, absent.__str__).at(key)
+            if key not in found:
+                absent = Absent(names, _name(key), also_wanted=wanted_names)
+                result = because(ignore_missing or judge(matcher, absent).holds is True, absent.__str__)
+                result = unless_misspelled(result, absent, partial(judge_at, (key,), matcher), names_a_value=True)
+                if result.holds is None:
+                    misspelled.update(near.path[0] for near in near_keys(absent))
+                if not result.holds:
+                    yield result.at(key)
         if not ignore_extras:
-            yield from (because(False, lambda: "is not wanted").at(key) for key in found if key not in wanted)
+            extras = (key for key in found if key not in wanted and _name(key) not in misspelled)
+            yield from (because(False, lambda: "is not wanted").at(key) for key in extras)
 
     return of_values(
         f"match the {noun} {listing(map(_name, wanted)) or '(none)'}",

@@ -8,6 +8,7 @@ from .._base.result import Detail, MatcherMisuse, MatchResult, every, some
 from .._base.show import show
 from .._base.subjects import Raised, refuse_awaitable
 from .._comparison.compare import as_matcher
+from .._comparison.context import context
 from .._comparison.matcher import Matcher, index_keys_of, judge, of_values, run_user_code, wrong_kind
 
 __tracebackhide__ = True
@@ -25,7 +26,7 @@ def not_(expected: object) -> Matcher:
         return f"not {text}" if not text.startswith("not ") else f"fail to {text}"
 
     def judge_opposite(seen: object) -> MatchResult:
-        result = judge(matcher, seen)
+        result = context().under_negation().run(judge, matcher, seen)
         if result.holds is not None:
             return result.negated()
         return result.adding(lambda: [Detail(_RAISED if isinstance(seen, Raised) else _UNDECIDED, is_note=True)])

@@ -13,6 +13,7 @@ from kubeproof._formats.quantity import parse_quantity
 from .._base.result import MatcherMisuse, MatchResult, because
 from .._base.show import show
 from .._comparison.matcher import Matcher, of_values, wrong_kind
+from .._comparison.near_misses import is_respelled_quantity, near_miss
 
 __tracebackhide__ = True
 
@@ -59,7 +60,10 @@ def _comparison(
             return because(None, lambda: "found NaN, which compares with nothing")
         if comparator in _ORDERINGS:
             return bool(_ORDERINGS[comparator](found, bound))
-        return bool(found == bound or abs(found - bound) <= margin)
+        if found == bound or abs(found - bound) <= margin:
+            return True
+        is_slip = read is _quantity and is_respelled_quantity(expected, value)
+        return is_slip and near_miss(value, "That matches only with the unit in another letter case.")
 
     shown = expected.isoformat() if isinstance(expected, datetime) else show(expected)
     return of_values(f"be within {tolerance} of {shown}" if tolerance else f"be {comparator} {shown}", test)

@@ -6,27 +6,51 @@ from datetime import timedelta
 from numbers import Number
 from typing import Any
 
+from hamcrest.core.matcher import Matcher as HamcrestMatcher
+
+from .._base.callers import warn_user
 from .._base.plain import plain
+from .._base.result import MatcherMisuse, MatchResult
 from .._base.show import show
+from .._base.subjects import is_unread, is_watchable
+from .._comparison.compare import Comparison
+from .._comparison.context import context
 from .._comparison.matcher import Matcher, of_values, wrong_kind
+from .._comparison.near_misses import near_miss
+from .._comparison.never_equal import refuse_never_equal, refuse_on_selection
 
 __tracebackhide__ = True
 
 
 def be_identical_to(expected: object) -> Matcher:
     """The very same object, as by `is`."""
-    return of_values(lambda: f"be identical to {show(expected)}", lambda value: value is expected)
+
+    def test(value: object) -> bool:
+        if is_watchable(expected):
+            refuse_never_equal(expected, value)
+        return value is expected
+
+    return of_values(lambda: f"be identical to {show(expected)}", test)
 
 
 def be_equivalent_to(expected: object) -> Matcher:
     """Equal by Python's own `==`, so that `True` is 1, and with a tuple as good as a list."""
-    return of_values(
-        lambda: f"be equivalent to {show(expected)}", lambda value: bool(_loose(value) == _loose(expected))
-    )
+
+    def test(value: object) -> MatchResult | bool:
+        wanted, found = _loose(expected), _loose(value)
+        if wanted == found:
+            return True
+        # The strict comparison is what finds near misses, and values that could never be equal.
+        result = Comparison().result(wanted, found)
+        return result.holds is None and result
+
+    return of_values(lambda: f"be equivalent to {show(expected)}", test)
 
 
 def _loose(value: Any) -> Any:
     value = plain(value)
+    if isinstance(value, HamcrestMatcher):
+        raise MatcherMisuse("be_equivalent_to compares with ==, so a matcher inside it matches nothing. Use equal.")
     if isinstance(value, Mapping):
         return {key: _loose(item) for key, item in value.items()}
     return [_loose(item) for item in value] if isinstance(value, list | tuple) else value
@@ -44,7 +68,13 @@ def be_instance_of(kind: type | types.UnionType | tuple[type, ...]) -> Matcher:
 
 
 def be_none() -> Matcher:
-    return of_values("be None", lambda value: value is None)
+    def test(value: object) -> bool:
+        refuse_on_selection(value, "None")
+        if context().negated and is_unread(value):
+            warn_user(f"{value} was never read, and a handle is not None even if its object is missing.")
+        return value is None
+
+    return of_values("be None", test)
 
 
 def be_true() -> Matcher:
@@ -66,10 +96,11 @@ def _bool(name: str, value: object) -> bool:
 def be_zero() -> Matcher:
     """The zero of its type: None, False, 0, no time, or anything empty."""
 
-    def test(value: object) -> bool:
+    def test(value: object) -> MatchResult | bool:
         value = plain(value)
         if not (value is None or isinstance(value, Number | timedelta | Sized)):
             raise wrong_kind("be_zero", "a value whose type has a zero", value)
-        return not value
+        is_text_of_zero = isinstance(value, str) and value.lower() in ("0", "false")
+        return not value or (is_text_of_zero and near_miss(value, "That is text, which is zero only when empty."))
 
     return of_values("be zero", test)

@@ -1,4 +1,4 @@
-"""Errors from the API server, fields apart as apimachinery does: by the Status, and only then by the HTTP code."""
+"""Errors from the API server, told apart as apimachinery does: by the Status, and only then by the HTTP code."""
 
 import re
 from typing import Protocol
@@ -6,6 +6,8 @@ from typing import Protocol
 from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.status import REASONS, Status, statuses_of
 
+from .._base.result import MatchResult, every, some
+from .._comparison.context import context
 from .._comparison.matcher import Matcher, judge, wrong_kind
 from .._general.errors import Error, of_errors
 from .._general.text import brief, message_matcher, text_matcher
@@ -38,10 +40,12 @@ def be_api_error(
     def test(error: Error) -> bool | None:
         statuses = [error] if isinstance(error, Status) else statuses_of(error)
         answers = {
-            (reason is None or status.has_reason(reason)) and _has_details(status, wanted) for status in statuses
+            (reason is None or status.has_reason(reason))
+            and context().inside_object().run(_judge_details, status, wanted).holds
+            for status in statuses
         }
-        # A batch that failed in several ways is not simply this error, nor simply another.
-        return None if len(answers) > 1 else True in answers
+        # A batch whose errors give different answers is undecided.
+        return None if len(answers) > 1 else next(iter(answers), False)
 
     def phrase() -> str:
         details = ", ".join(f"{key} {brief(matcher)}" for key, matcher in wanted.items())
@@ -50,15 +54,14 @@ def be_api_error(
     return of_errors(f"{(reason or 'Api').removesuffix('Error')}Error", phrase, test)
 
 
-def _has_details(status: Status, wanted: dict[str, Matcher]) -> bool:
-    def fit(**found: str) -> bool:
-        return all(judge(wanted[key], text).holds for key, text in found.items() if key in wanted)
+def _judge_details(status: Status, wanted: dict[str, Matcher]) -> MatchResult:
+    def fit(**found: str) -> MatchResult:
+        return every(judge(wanted[key], text) for key, text in found.items() if key in wanted)
 
-    if not fit(name=status.name, kind=status.kind):
-        return False
     if "field" in wanted or "cause" in wanted:
-        return any(fit(field=cause.field, cause=cause.reason, message=cause.message) for cause in status.causes)
-    return fit(message=status.message)
+        causes = some(fit(field=cause.field, cause=cause.reason, message=cause.message) for cause in status.causes)
+        return every([fit(name=status.name, kind=status.kind), causes])
+    return fit(name=status.name, kind=status.kind, message=status.message)
 
 
 class ReasonMatcher(Protocol):

@@ -1,14 +1,17 @@
 """Status conditions."""
 
+import re
 from collections.abc import Iterator
 
 from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.paths import Select
 
+from .._base.lookup import Absent
 from .._base.result import Detail, MatchResult, because, every
 from .._base.show import cut, listing
-from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
+from .._comparison.matcher import Matcher, judge, of_objects, wrong_kind
+from .._comparison.near_misses import unless_misspelled
 from .._general.text import brief, message_matcher, text_matcher
 from .objects import object_of
 
@@ -21,11 +24,11 @@ def have_condition(
     """The condition of this type has this status, and this reason and message if they are given.
 
     `message` is a substring, a compiled pattern or a matcher. A condition is undecided while its
-    `observedGeneration`, or failing that the status's, is behind the object's generation. If neither is given, it
-    is taken as current.
+    `observedGeneration` is behind the object's generation. If it has none, `status.observedGeneration` counts. With
+    neither, it is taken as current.
     """
-    if not isinstance(type, str) or not type:
-        raise wrong_kind("have_condition", "a condition's type", type)
+    if not isinstance(type, str) or not re.fullmatch(r"[^\s=]+", type):
+        raise wrong_kind("have_condition", "a condition's type", type, "The status is the second argument.")
     status = str(status) if isinstance(status, bool) else status
     if isinstance(status, str) and status not in ("True", "False", "Unknown"):
         raise wrong_kind(
@@ -42,25 +45,35 @@ def have_condition(
         state = status if isinstance(status, str) else brief(wanted["status"])
         return f"have condition {type}={state}" + (f" with {details}" if details else "")
 
-    return of_values(phrase, lambda value: _judge(object_of("have_condition", value), type, wanted, stale_ok))
+    return of_objects(phrase, lambda value: _judge(object_of("have_condition", value), type, wanted, stale_ok))
 
 
 def _judge(obj: Obj, type: str, wanted: dict[str, Matcher], stale_ok: bool) -> MatchResult:
     conditions = dig(obj, "status", "conditions", default=[])
     if not isinstance(conditions, list):
         raise wrong_kind("have_condition", "status.conditions to be a list", conditions)
+
+    def judge_one(condition: Obj) -> MatchResult:
+        return _judge_condition(obj, condition, wanted, stale_ok)
+
     found = [condition for condition in conditions if dig(condition, "type") == type]
-    if not found:
-        return because(False, lambda: _missing(type, conditions)).at("status", "conditions")
     path = ("status", "conditions", Select("type", type))
     if len(found) > 1:
         return because(None, lambda: f"is ambiguous: it occurs {len(found)} times").at(*path)
-    [condition] = found
+    if found:
+        return judge_one(found[0]).at(*path)
+    missing = because(False, lambda: _missing(type, conditions))
+    by_type = {str(dig(condition, "type")): condition for condition in conditions}
+    result = unless_misspelled(missing, Absent(by_type, type), judge_one, names_a_value=True)
+    return MatchResult(result.holds, missing.explain).at("status", "conditions")
+
+
+def _judge_condition(obj: Obj, condition: Obj, wanted: dict[str, Matcher], stale_ok: bool) -> MatchResult:
     observed = dig(condition, "observedGeneration", default=dig(obj, "status", "observedGeneration"))
     result = None if stale_ok else staleness(obj, observed)
     if result is None:
         result = every(judge(matcher, condition.get(key) or "").at(key) for key, matcher in wanted.items())
-    return result.adding(lambda: _reason_and_message(condition)).at(*path)
+    return result.adding(lambda: _reason_and_message(condition))
 
 
 def staleness(obj: Obj, observed: object) -> MatchResult | None:

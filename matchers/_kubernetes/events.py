@@ -1,11 +1,11 @@
 """Events, of the core group or of events.k8s.io."""
 
-from kubeproof._formats.objects import Obj, title_of
+from kubeproof._formats.objects import Obj, group_of, title_of
 
 from .._base.plain import is_object, plain
-from .._base.result import MatchResult, because
+from .._base.result import MatchResult, because, every, some
 from .._base.show import count
-from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
+from .._comparison.matcher import Matcher, judge, of_objects, wrong_kind
 from .._comparison.members import items_of
 from .._general.text import brief, message_matcher, text_matcher
 from .metadata import named_object, refers_to
@@ -16,7 +16,7 @@ __tracebackhide__ = True
 def have_event(
     reason: object = None, *, type: object = None, message: object = None, regarding: object = None
 ) -> Matcher:
-    """Among some Events, one has all that is given.
+    """At least one of some Events has all the given fields.
 
     `message` is a substring, a compiled pattern or a matcher. `regarding` is an object or a handle.
     """
@@ -27,18 +27,22 @@ def have_event(
         wanted["message"] = message_matcher(message)
     about = None if regarding is None else named_object("have_event", regarding)
 
-    def fits(event: Obj) -> bool:
+    def judge_event(event: Obj) -> MatchResult:
         fields = {**event, "message": event.get("message") or event.get("note")}
-        is_about = about is None or refers_to(_reference(event), about)
-        return is_about and all(judge(matcher, fields.get(key) or "").holds for key, matcher in wanted.items())
+        results = [] if about is None else [refers_to(_reference(event), about)]
+        for key, matcher in wanted.items():
+            if all(result.holds is not False for result in results):
+                results.append(judge(matcher, fields.get(key) or "").at(key))
+        return every(results)
 
     def test(value: object) -> MatchResult:
         events = [_event(item) for item in ([value] if is_object(plain(value)) else items_of("have_event", value))]
-        if fitting := next(filter(fits, events), None):
-            return because(
-                True, lambda: f"found {fitting.get('reason')}: {fitting.get('message') or fitting.get('note')}"
-            )
-        return because(False, lambda: f"none fits, among {count(len(events), 'Event')}")
+        results = list(map(judge_event, events))
+        if match := next((event for event, result in zip(events, results, strict=True) if result.holds), None):
+            return because(True, lambda: f"found {match.get('reason')}: {match.get('message') or match.get('note')}")
+        if (result := some(results)).holds is None:
+            return result
+        return because(False, lambda: f"none matches, among {count(len(events), 'Event')}")
 
     def phrase() -> str:
         details = [f"{key} {brief(matcher)}" for key, matcher in wanted.items()]
@@ -48,16 +52,20 @@ def have_event(
             + (f" about {title_of(about)}" if about else "")
         )
 
-    return of_values(phrase, test)
+    return of_objects(phrase, test)
 
 
 def _event(item: object) -> Obj:
     event = plain(item)
-    if not isinstance(event, dict) or not (event.get("kind") == "Event" or _reference(event)):
+    if not isinstance(event, dict) or not _is_event(event):
         raise wrong_kind(
             "have_event", "Events", item, 'Select them with kube.all("Event"), and name the object in regarding=.'
         )
     return event
+
+
+def _is_event(obj: Obj) -> bool:
+    return group_of(obj) in (None, "", "events.k8s.io") and (obj.get("kind") == "Event" or bool(_reference(obj)))
 
 
 def _reference(event: Obj) -> Obj:

@@ -1,15 +1,20 @@
 """An object's metadata and phase."""
 
+import re
+from functools import partial
 from typing import Any
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, group_of, title_of
 
 from .._base.lookup import Absent
 from .._base.result import MatchResult, because, some
 from .._base.show import listing, show
 from .._base.subjects import is_watchable
-from .._comparison.matcher import Matcher, index_keys_of, judge, of_values, wrong_kind
+from .._comparison.compare import equal
+from .._comparison.matcher import Matcher, index_keys_of, judge, of_objects, wrong_kind
+from .._comparison.near_misses import unless_misspelled
 from .._general.fields import have_field
+from .._general.keys import ignore
 from .._general.text import brief, text_matcher
 from .objects import object_of
 
@@ -17,6 +22,8 @@ __tracebackhide__ = True
 
 
 def have_name(name: object) -> Matcher:
+    if isinstance(name, str) and "/" in name:
+        raise wrong_kind("have_name", "a name without its kind or namespace", name)
     return _text_field("name", "metadata.name", name)
 
 
@@ -32,7 +39,7 @@ def have_phase(phase: object) -> Matcher:
 def _text_field(noun: str, path: str, expected: object) -> Matcher:
     wanted = text_matcher(f"have_{noun}", expected)
     field = have_field(path, wanted)
-    return of_values(
+    return of_objects(
         lambda: f"have {noun} {brief(wanted)}",
         lambda value: judge(field, object_of(f"have_{noun}", value)),
         index_keys=lambda: index_keys_of(field),
@@ -50,23 +57,21 @@ def have_annotation(key: str, value: object = None) -> Matcher:
 
 
 def _entry(noun: str, key: str, expected: object) -> Matcher:
-    if not isinstance(key, str) or not key or "=" in key:
+    if not isinstance(key, str) or not re.fullmatch(r"[^\s=:]+", key):
         raise wrong_kind(f"have_{noun}", "a key, and then perhaps a value", key)
     wanted = None if expected is None else text_matcher(f"have_{noun}", expected)
 
     def test(value: object) -> MatchResult:
         entries = dig(object_of(f"have_{noun}", value), "metadata", f"{noun}s", default={})
-        if key not in entries:
-            result = because(
-                wanted is not None and judge(wanted, Absent(entries, key)).holds is True, Absent(entries, key).__str__
-            )
-        else:
-            result = (
-                because(True, lambda: f"found {show(entries[key])}") if wanted is None else judge(wanted, entries[key])
-            )
-        return result.at("metadata", f"{noun}s", key)
+        path = ("metadata", f"{noun}s")
+        judge_value = partial(judge, ignore() if wanted is None else wanted)
+        if key in entries:
+            return judge_value(entries[key]).at(*path, key)
+        absent = Absent(entries, key)
+        result = because(judge_value(absent).holds is True, absent.__str__)
+        return unless_misspelled(result, absent, judge_value, path=path).at(*path, key)
 
-    return of_values(lambda: f"have {noun} {key}" + ("" if wanted is None else f"={brief(wanted)}"), test)
+    return of_objects(lambda: f"have {noun} {key}" + ("" if wanted is None else f"={brief(wanted)}"), test)
 
 
 def have_finalizer(name: object) -> Matcher:
@@ -74,14 +79,20 @@ def have_finalizer(name: object) -> Matcher:
 
     def test(value: object) -> MatchResult:
         finalizers = dig(object_of("have_finalizer", value), "metadata", "finalizers", default=[])
-        holds = some(judge(wanted, finalizer) for finalizer in finalizers).holds
-        return because(holds, lambda: f"found {show(finalizers)}").at("metadata", "finalizers")
+        path = ("metadata", "finalizers")
+        result = some(judge(wanted, finalizer) for finalizer in finalizers)
+        if result.holds is not None:
+            result = because(result.holds, lambda: f"found {show(finalizers)}")
+        if result.holds is False and isinstance(name, str):
+            absent = Absent(dict.fromkeys(finalizers), name)
+            result = unless_misspelled(result, absent, partial(judge, ignore()), path=path)
+        return result.at(*path)
 
-    return of_values(lambda: f"have finalizer {brief(wanted)}", test)
+    return of_objects(lambda: f"have finalizer {brief(wanted)}", test)
 
 
 def be_being_deleted() -> Matcher:
-    """Has a `deletionTimestamp`: it was deleted, and something still holds it."""
+    """Has a `deletionTimestamp`: it was deleted, but a finalizer or a grace period keeps it."""
 
     def test(value: object) -> MatchResult:
         metadata = object_of("be_being_deleted", value).get("metadata") or {}
@@ -89,11 +100,11 @@ def be_being_deleted() -> Matcher:
         held = f"found {since}, with finalizers {show(metadata.get('finalizers', []))}" if since else "is absent."
         return because(bool(since), lambda: held).at("metadata", "deletionTimestamp")
 
-    return of_values("be being deleted", test)
+    return of_objects("be being deleted", test)
 
 
 def be_owned_by(owner: object) -> Matcher:
-    """Has an owner reference to this object or handle: by UID, or by kind and name if it has no UID yet."""
+    """Has an owner reference to this object or handle: by UID, or by group, kind and name if it has no UID yet."""
     return _owned("be_owned_by", "be owned by", owner, must_control=False)
 
 
@@ -109,14 +120,16 @@ def _owned(name: str, verb: str, given: object, *, must_control: bool) -> Matche
         obj = object_of(name, value)
         references = dig(obj, "metadata", "ownerReferences", default=[])
         namespace = dig(obj, "metadata", "namespace")
-        holds = any(
+        result = some(
             refers_to({"namespace": namespace, **reference}, owner)
             for reference in references
             if reference.get("controller") or not must_control
         )
-        return because(holds, lambda: _owners(references, owner)).at("metadata", "ownerReferences")
+        if result.holds is not None:
+            result = because(result.holds, lambda: _owners(references, owner))
+        return result.at("metadata", "ownerReferences")
 
-    return of_values(f"{verb} {title_of(owner)}", test)
+    return of_objects(f"{verb} {title_of(owner)}", test)
 
 
 def named_object(name: str, given: object) -> Obj:
@@ -127,16 +140,22 @@ def named_object(name: str, given: object) -> Obj:
     return obj
 
 
-def refers_to(reference: dict[str, Any], obj: Obj) -> bool:
+def refers_to(reference: dict[str, Any], obj: Obj) -> MatchResult:
+    """Compare by UID if both have one, and otherwise by group, kind, namespace and name."""
     metadata = obj["metadata"]
     if metadata.get("uid") and reference.get("uid"):
-        return bool(metadata["uid"] == reference["uid"])
-    same_place = metadata.get("namespace") in (None, reference.get("namespace"))
-    return same_place and (reference.get("kind"), reference.get("name")) == (obj.get("kind"), metadata.get("name"))
+        return judge(equal(metadata["uid"]), reference["uid"])
+    wanted = {"kind": obj.get("kind"), "name": metadata.get("name")}
+    if metadata.get("namespace") is not None:
+        wanted["namespace"] = metadata["namespace"]
+    found = {key: reference.get(key) for key in wanted}
+    if None not in (group_of(obj), group_of(reference)):
+        wanted["group"], found["group"] = group_of(obj), group_of(reference)
+    return judge(equal(wanted), found)
 
 
 def _owners(references: list[Obj], owner: Obj) -> str:
-    def word(reference: Obj) -> str:
+    def describe(reference: Obj) -> str:
         uid = dig(owner, "metadata", "uid")
         has_other_uid = reference.get("name") == dig(owner, "metadata", "name") and uid not in (
             None,
@@ -145,4 +164,4 @@ def _owners(references: list[Obj], owner: Obj) -> str:
         role = "controller" if reference.get("controller") else "not controller"
         return f"{reference.get('kind')} {reference.get('name')} ({role}{', with another UID' * has_other_uid})"
 
-    return f"found {listing(map(word, references))}" if references else "found none"
+    return f"found {listing(map(describe, references))}" if references else "found none"

@@ -2,16 +2,19 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
 from kubeproof._formats.names import did_you_mean
 
-from .._base.result import MatchResult, because
+from .._base.lookup import Absent
+from .._base.result import MatchResult, because, every, some
 from .._base.show import listing
 from .._comparison.compare import as_matcher
-from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
+from .._comparison.matcher import Matcher, judge, of_objects, wrong_kind
+from .._comparison.near_misses import unless_misspelled
 from .._general.text import brief, text_matcher, text_of
 
 __tracebackhide__ = True
@@ -30,22 +33,37 @@ def have_metric(name: str, value: object = None, *, labels: Mapping[str, object]
     selector = {key: text_matcher(f"The label {key}", label) for key, label in (labels or {}).items()}
     series = _series(name, {key: brief(matcher) for key, matcher in selector.items()})
 
+    def judge_labels(sample: Sample) -> MatchResult:
+        return every(_judge_label(sample, key, matcher) for key, matcher in selector.items())
+
+    def judge_series(samples: list[Sample]) -> MatchResult:
+        return some(map(judge_labels, samples))
+
     def test(text: object) -> MatchResult:
-        samples = _samples(text)
-        named = [sample for sample in samples if sample.name == name]
-        picked = [
-            sample
-            for sample in named
-            if all(judge(matcher, sample.labels.get(key, "")).holds for key, matcher in selector.items())
-        ]
+        by_name: dict[str, list[Sample]] = {}
+        for sample in _samples(text):
+            by_name.setdefault(sample.name, []).append(sample)
+        named = by_name.get(name, [])
+        picked = [sample for sample in named if judge_labels(sample).holds]
         if not picked:
-            near = f" Found {_listed(named)}." if named else did_you_mean(name, (sample.name for sample in samples))
-            return because(False if wanted is None else None, lambda: f"{series} is absent.{near}")
+            result = judge_series(named)
+            if not named:
+                result = unless_misspelled(result, Absent(by_name, name), judge_series)
+            near = f" Found {_listed(named)}." if named else did_you_mean(name, by_name)
+            return because(result.holds if wanted is None else None, lambda: f"{series} is absent.{near}")
         if wanted is not None and len(picked) > 1:
             return because(None, lambda: f"several samples fit, so add labels: {_listed(picked)}")
         return because(wanted is None or judge(wanted, picked[0].value).holds, lambda: f"found {_listed(picked)}")
 
-    return of_values(f"have metric {series}" + ("" if wanted is None else f" {brief(wanted)}"), test)
+    return of_objects(f"have metric {series}" + ("" if wanted is None else f" {brief(wanted)}"), test)
+
+
+def _judge_label(sample: Sample, key: str, matcher: Matcher) -> MatchResult:
+    # To Prometheus, a missing label is an empty one.
+    result = judge(matcher, sample.labels.get(key, ""))
+    if key in sample.labels:
+        return result
+    return unless_misspelled(result, Absent(sample.labels, key), partial(judge, matcher))
 
 
 def _samples(value: object) -> list[Sample]:

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kubeproof._formats.objects import Obj
+from kubeproof._formats.objects import Obj, group_of
 from kubeproof._formats.paths import FieldPath, Select
 from kubeproof._formats.yaml_reader import ManifestError, read_documents
 
@@ -15,7 +15,7 @@ from .._base.result import MatcherMisuse
 from .._base.show import show
 from .._base.subjects import is_watchable
 from .._comparison.compare import Comparison
-from .._comparison.matcher import Matcher, of_values, wrong_kind
+from .._comparison.matcher import Matcher, of_objects, wrong_kind
 
 __tracebackhide__ = True
 
@@ -24,14 +24,14 @@ _TOP_LEVEL = {"apiVersion", "kind", "metadata", "spec", "status"}
 
 
 def match_object(partial: object) -> Matcher:
-    """Has at least what a partial object, as a dict or YAML, has.
+    """Has at least the fields of a partial object, given as a dict or as YAML.
 
     Maps match as subsets. Lists that Kubernetes keys match by key, as subsets too; other lists match whole and in
-    order. Resource quantities compare by value. Any leaf may be a matcher.
+    order. Resource quantities compare by value. Any leaf may be a matcher. Of repeated `env` entries, the last counts.
     """
     wanted = _expected("match_object", partial)
     comparison = Comparison(kubernetes=True, partial=True)
-    return of_values(
+    return of_objects(
         lambda: f"match {show(wanted)}",
         lambda value: comparison.result(wanted, _mapping("match_object", value)),
         index_keys=lambda: comparison.index_keys(wanted),
@@ -39,11 +39,11 @@ def match_object(partial: object) -> Matcher:
 
 
 def equal_object(expected: object, *, ignore: Iterable[str] = ()) -> Matcher:
-    """Is this whole object, but for the metadata that the server sets and the paths in `ignore`."""
+    """Equals this whole object, except for the metadata that the server sets and the paths in `ignore`."""
     paths = [checked_path(path) for path in ([ignore] if isinstance(ignore, str) else ignore)]
     wanted = _without(_expected("equal_object", expected), paths)
     comparison = Comparison(kubernetes=True)
-    return of_values(
+    return of_objects(
         lambda: f"equal the object {show(wanted)}",
         lambda value: comparison.result(wanted, _without(_mapping("equal_object", value), paths)),
         index_keys=lambda: () if paths else comparison.index_keys(wanted),
@@ -53,7 +53,8 @@ def equal_object(expected: object, *, ignore: Iterable[str] = ()) -> Matcher:
 def object_of(name: str, value: object) -> Obj:
     """The one Kubernetes object that a matcher is about."""
     obj = _mapping(name, value)
-    if _TOP_LEVEL.isdisjoint(obj) or obj.get("kind") == "Status" or isinstance(obj.get("status"), str):
+    is_status = obj.get("kind") == "Status" and group_of(obj) in (None, "", "meta.k8s.io")
+    if _TOP_LEVEL.isdisjoint(obj) or is_status or isinstance(obj.get("status"), str):
         raise wrong_kind(name, "a Kubernetes object", value)
     return obj
 
@@ -70,7 +71,7 @@ def _mapping(name: str, value: object) -> Obj:
 def _expected(name: str, given: object) -> Obj:
     wanted = _mapping(name, _from_yaml(name, given) if isinstance(given, str) else given)
     if not wanted:
-        raise MatcherMisuse(f"{name} was given an empty object, which says nothing.")
+        raise MatcherMisuse(f"{name} was given an empty object, which would check nothing.")
     return wanted
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import Obj, dig, group_of
 
 from .._base.result import MatchResult, because, every
-from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
+from .._comparison.matcher import Matcher, judge, of_objects, wrong_kind
 from .conditions import have_condition, staleness
 from .metadata import be_being_deleted, have_phase
 from .objects import object_of
@@ -21,13 +21,19 @@ def be_ready() -> Matcher:
 
     def test(value: object) -> MatchResult:
         obj = object_of("be_ready", value)
-        if (checks := _CHECKS.get(str(obj.get("kind")))) is None:
-            raise wrong_kind("be_ready", f"one of {', '.join(_CHECKS)}", obj, "For other kinds, use have_condition.")
+        kind, group = str(obj.get("kind")), group_of(obj)
+        if kind not in _RULES:
+            raise wrong_kind("be_ready", f"one of {', '.join(_RULES)}", obj, "For other kinds, use have_condition.")
+        built_in_group, check = _RULES[kind]
+        # The items of a typed list come without their apiVersion.
+        if group not in (built_in_group, None):
+            fix = f"It is in the group {group!r}, not {built_in_group!r}. For a custom kind, use have_condition."
+            raise wrong_kind("be_ready", f"the built-in {kind}", obj, fix)
         if (deleted := judge(be_being_deleted(), obj)).holds:
             return deleted.negated()
-        return checks(obj)
+        return check(obj)
 
-    return of_values("be ready", test)
+    return of_objects("be ready", test)
 
 
 def _matching(matcher: Matcher) -> Callable[[Obj], MatchResult]:
@@ -36,6 +42,8 @@ def _matching(matcher: Matcher) -> Callable[[Obj], MatchResult]:
 
 def _rolled_out(counts: Callable[[Obj], dict[str, int]]) -> Callable[[Obj], MatchResult]:
     def check(obj: Obj) -> MatchResult:
+        if not obj.get("status"):
+            return because(None, lambda: "is absent.").at("status")
         stale = staleness(obj, dig(obj, "status", "observedGeneration", default=0))
         return (every(_counted(obj, counts(obj))) if stale is None else stale).at("status")
 
@@ -70,15 +78,16 @@ def _daemon_set(obj: Obj) -> dict[str, int]:
     return dict.fromkeys(fields, dig(obj, "status", "desiredNumberScheduled", default=0))
 
 
-_CHECKS: dict[str, Callable[[Obj], MatchResult]] = {
-    "CustomResourceDefinition": _matching(have_condition("Established")),
-    "DaemonSet": _rolled_out(_daemon_set),
-    "Deployment": _rolled_out(_replicas("updatedReplicas", "availableReplicas")),
-    "Job": _matching(have_condition("Complete")),
-    "Node": _matching(have_condition("Ready")),
-    "PersistentVolumeClaim": _matching(have_phase("Bound")),
-    "Pod": _matching(have_condition("Ready")),
-    "ReplicaSet": _rolled_out(_replicas("availableReplicas")),
-    "ReplicationController": _rolled_out(_replicas("availableReplicas")),
-    "StatefulSet": _rolled_out(_stateful_set),
+# For each kind, its group and its rule.
+_RULES: dict[str, tuple[str, Callable[[Obj], MatchResult]]] = {
+    "CustomResourceDefinition": ("apiextensions.k8s.io", _matching(have_condition("Established"))),
+    "DaemonSet": ("apps", _rolled_out(_daemon_set)),
+    "Deployment": ("apps", _rolled_out(_replicas("updatedReplicas", "availableReplicas"))),
+    "Job": ("batch", _matching(have_condition("Complete"))),
+    "Node": ("", _matching(have_condition("Ready"))),
+    "PersistentVolumeClaim": ("", _matching(have_phase("Bound"))),
+    "Pod": ("", _matching(have_condition("Ready"))),
+    "ReplicaSet": ("apps", _rolled_out(_replicas("availableReplicas"))),
+    "ReplicationController": ("", _rolled_out(_replicas("availableReplicas"))),
+    "StatefulSet": ("apps", _rolled_out(_stateful_set)),
 }

@@ -9,6 +9,9 @@ from types import SimpleNamespace
 import pytest
 from kubernetes.client import ApiException
 
+API_VERSIONS = dict.fromkeys(["ConfigMap", "Event", "Pod", "Secret"], "v1") | {"Job": "batch/v1"}
+API_VERSIONS |= dict.fromkeys(["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"], "apps/v1")
+
 
 def api_error(reason="NotFound", code=404, message="it is not there", **details):
     error = ApiException(status=code, reason="phrase")
@@ -41,7 +44,7 @@ def in_turn(*outcomes):
 def obj(kind="Workload", name="train", *, spec=None, status=None, **metadata):
     parts = {"spec": spec, "status": status}
     head = {
-        "apiVersion": "example.test/v1",
+        "apiVersion": API_VERSIONS.get(kind, "example.test/v1"),
         "kind": kind,
         "metadata": {"name": name, "namespace": "team-a", **metadata},
     }

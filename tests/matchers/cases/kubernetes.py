@@ -164,7 +164,8 @@ case(
     m.match_object,
     {"env": [{"name": "A", "value": "1"}]},
     good=[{"env": [{"name": "A", "value": "1"}]}],
-    bad=[{"env": [{"name": "A", "value": "1000m"}]}, {"env": [{"name": "A", "value": 1}]}],
+    bad=[{"env": [{"name": "A", "value": "1000m"}]}],
+    undecided=[{"env": [{"name": "A", "value": 1}]}],
 )
 case(
     m.match_object,
