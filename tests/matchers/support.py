@@ -140,3 +140,33 @@ class ScriptedSelection(Scripted):
         before = self._members.get(version["metadata"]["name"])
         self._members[version["metadata"]["name"]] = version
         return before
+
+
+def running_pod():
+    """A Pod as a server would store it."""
+    container = {
+        "name": "web",
+        "image": "web:1",
+        "args": ["--port", "80"],
+        "env": [{"name": "MODE", "value": "fast"}, {"name": "WORKERS", "value": "4"}],
+        "ports": [{"name": "http", "containerPort": 80}],
+        "resources": {"requests": {"cpu": "1", "memory": "2Gi"}},
+    }
+    return obj(
+        "Pod",
+        "web",
+        uid="7f3a",
+        labels={"app": "web", "tier": "front", "shard1": "a", "team-a": "yes"},
+        annotations={"example.com/resolved": "true"},
+        finalizers=["example.com/cleanup"],
+        ownerReferences=[{"apiVersion": "batch/v1", "kind": "Job", "name": "train", "uid": "1"}],
+        spec={"priority": 3, "hostPID": True, "nodeName": "node-a", "containers": [container]},
+        status={
+            "phase": "Running",
+            "podIP": "10.0.0.1",
+            "conditions": [
+                condition("Ready", reason="AllStarted", message="Every container runs"),
+                condition("Resized", "False"),
+            ],
+        },
+    )
