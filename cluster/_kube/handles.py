@@ -15,6 +15,7 @@ from kubeproof.cluster._client import Api, ApiError, Query, Resource, name_selec
 from kubeproof.cluster._client.errors import status_error
 from kubeproof.cluster._kube import pod_streams
 from kubeproof.cluster._kube.live_view import LiveView
+from kubeproof.cluster._subjects import ListSubject, Subject, checked_function, checked_predicate, warn_if_asserted
 
 __tracebackhide__ = True
 
@@ -22,10 +23,12 @@ _CONFLICT_DEADLINE = 30.0
 _OBJECT_KEYS = {"apiVersion", "kind", "metadata", "status"}
 
 
-class Handle:
+class Handle(Subject):
     """One object, by name. It need not exist: reading a missing one raises NotFound."""
 
-    def __init__(self, api: Api, resource: Resource, namespace: str | None, name: str) -> None:
+    def __init__(
+        self, api: Api, resource: Resource, namespace: str | None, name: str, *, written: bool = False
+    ) -> None:
         self._api, self._resource = api, resource
         self.name = name
         self.namespace = namespace if resource.namespaced else None
@@ -33,6 +36,8 @@ class Handle:
         self.api_version = resource.api_version
         self._address = (resource, self.namespace, name)
         resource.path(self.namespace, name)  # refuses a name that would address something else
+        if written:
+            self._note_write()
 
     def __str__(self) -> str:
         return title(self.kind, self.namespace, self.name)
@@ -40,10 +45,15 @@ class Handle:
     def __repr__(self) -> str:
         return f"<{self}>"
 
+    def __bool__(self) -> bool:
+        warn_if_asserted(self)
+        return True
+
     def __getitem__(self, key: object) -> NoReturn:
         raise TypeError(f"A handle holds no fields. Read {self} first: handle.get()[{key!r}].")
 
     def get(self) -> Obj:
+        self._note_read()
         return remember_secrets(self._api.get(*self._address))
 
     def patch(self, patch: Obj) -> Obj:
@@ -51,12 +61,14 @@ class Handle:
         if "status" in patch:
             self._refuse_ignored_status()
         remember_secrets({"kind": self.kind, **patch})
+        self._note_write()
         return self._api.patch(*self._address, patch)
 
     def patch_status(self, patch: Obj) -> Obj:
         """Merge into `status`. Takes `{"status": {...}}`, or just what is inside."""
         is_whole = isinstance(patch.get("status"), dict) and patch.keys() <= _OBJECT_KEYS
         subresource = "status" if "status" in self._resource.subresources else None
+        self._note_write()
         return self._api.patch(*self._address, patch if is_whole else {"status": patch}, subresource=subresource)
 
     def update(self, change: Callable[[Obj], object]) -> Obj:
@@ -67,15 +79,17 @@ class Handle:
             wait=wait_random_exponential(multiplier=0.002, max=0.05),
             reraise=True,
         )
-        return retrying(self._update_once, change)
+        return retrying(self._update_once, checked_function("update()", change))
 
     def delete(self) -> None:
         """Ask for deletion. Dependents go in the background, and finalizers may keep the object for a while."""
+        self._note_write()
         self._api.delete(*self._address)
 
     def logs(self, *, container: str | None = None) -> str:
         """What a real Pod has printed."""
         self._must_be_pod("logs")
+        self._note_read()
         query = {"container": container} if container else None
         path = self._resource.path(self.namespace, self.name, "log")
         return self._api.transport.send("GET", path, query=query, headers={"Accept": "*/*"})[1].decode(errors="replace")
@@ -94,6 +108,7 @@ class Handle:
 
     def open_watch(self, timeout: float) -> LiveView:
         """For the waits of `kubeproof.matchers`."""
+        self._note_read()
         return LiveView(
             self._api,
             Query(self._resource, self.namespace, fields=name_selector(self.name)),
@@ -115,6 +130,7 @@ class Handle:
             )
         if changed.get("status") != before.get("status"):
             self._refuse_ignored_status()
+        self._note_write()
         return self._api.replace(remember_secrets(changed))
 
     def _refuse_ignored_status(self) -> None:
@@ -134,11 +150,12 @@ class Handle:
             raise TypeError(f"{method}() is for Pods, and this is {self}.")
 
 
-class Selection:
+class Selection(ListSubject):
     """The objects of one kind that match at the moment, as a list in order of their names."""
 
     def __init__(self, api: Api, query: Query, where: Callable[[Obj], object] | None) -> None:
         self._api, self._where = api, where
+        self._predicate = None if where is None else checked_predicate(where)
         self._query = query if query.resource.namespaced else replace(query, namespace=None)
 
     def __str__(self) -> str:
@@ -154,20 +171,19 @@ class Selection:
     def __repr__(self) -> str:
         return f"<{self}>"
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("A selection is neither true nor false. Call .get() for its objects, or give it to expect().")
-
     def get(self) -> list[Obj]:
+        self._note_read()
         items = filter(self._selects, self._api.list(self._query).items)
         return sorted(items, key=lambda obj: (obj["metadata"].get("namespace", ""), obj["metadata"]["name"]))
 
     def open_watch(self, timeout: float) -> LiveView:
         """For the waits of `kubeproof.matchers`."""
+        self._note_read()
         return LiveView(self._api, self._query, where=self._selects, present=list, timeout=timeout)
 
     def _selects(self, obj: Obj) -> object:
         remember_secrets(obj)
-        return self._where is None or self._where(obj)
+        return self._predicate is None or self._predicate(obj)
 
 
 def _describe(where: Callable[[Obj], object]) -> str:

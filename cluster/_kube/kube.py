@@ -94,8 +94,6 @@ class Kube:
         if namespace not in (None, _ALL_NAMESPACES) and not (isinstance(namespace, str) and is_dns_label(namespace)):
             raise ValueError(f'{namespace!r} is not the name of a namespace. For all namespaces, give namespace="*".')
         selector = labels if isinstance(labels, str) else label_selector(labels or {})
-        if not (where is None or callable(where)):
-            raise TypeError("where= takes a function of one object. For a matcher, give its `.matches`.")
         resource = self._scope.resource(self._api, kind, api_version)
         selected = None if namespace == _ALL_NAMESPACES else namespace or self.namespace
         return Selection(self._api, Query(resource, selected, labels=selector), where)
@@ -128,7 +126,7 @@ class Kube:
 
     def _handle(self, obj: Obj) -> Handle:
         metadata = obj["metadata"]
-        return Handle(self._api, self._api.resource_of(obj), metadata.get("namespace"), metadata["name"])
+        return Handle(self._api, self._api.resource_of(obj), metadata.get("namespace"), metadata["name"], written=True)
 
 
 def _checked(obj: object) -> Obj:

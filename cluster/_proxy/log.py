@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from kubeproof._formats.objects import Obj
 from kubeproof.cluster._proxy.exchange import Exchange
 from kubeproof.cluster._proxy.request_filter import RequestFilter
+from kubeproof.cluster._subjects import ListSubject
 
 
 class Log:
@@ -34,7 +35,7 @@ class Log:
         return self._exchanges[position] if arrived else None
 
 
-class Requests:
+class Requests(ListSubject):
     """The chosen requests, as a live list of dicts."""
 
     def __init__(self, log: Log, request_filter: RequestFilter, since: float) -> None:
@@ -44,6 +45,7 @@ class Requests:
         return self.open_watch(0).current()
 
     def open_watch(self, timeout: float) -> "_Watch":
+        self._note_read()
         return _Watch(self._log, lambda exchange: exchange.at >= self._since and self._request_filter(exchange))
 
     def __str__(self) -> str:

@@ -48,7 +48,7 @@ class Nodes:
         self._names.add(name)
         if self._keeper:
             self._keeper.adopt(created)
-        return Handle(self._api, self._api.resource_of(node), None, name)
+        return Handle(self._api, self._api.resource_of(node), None, name, written=True)
 
     def succeed(self, pod: Handle | Mapping[str, Any]) -> None:
         """Wait until the Pod is bound, then end its containers with status 0."""

@@ -35,14 +35,16 @@ class History(Assertion):
         if self._versions:
             raise MatcherMisuse("A history is recorded once. Call record(...) again for another.")
         self._timeline = Timeline()
-        self._stream = stream = self._subject.open_watch(server_timeout())
         try:
+            self._stream = stream = self._subject.open_watch(server_timeout())
             self._timeline.note_first(self._keep(stream, None))
             if change := stream.advance(0):
                 self._timeline.note_change(change, self._keep(stream, change))
         except BaseException:
             self._mark_finished()
-            stream.close()
+            if self._stream:
+                self._stream.close()
+            self._stream = None
             raise
         return self
 

@@ -23,7 +23,7 @@ _JSON_TYPES = {str: "text", int: "a number", float: "a number", bool: "a boolean
 
 
 class NeverEqual(MatcherMisuse):
-    """A collection may catch this for some of its items, if others can be compared."""
+    """A collection catches this for each item, and then asks `raise_unless_mixed`."""
 
     __module__ = "kubeproof.matchers"
 
@@ -76,6 +76,21 @@ def refuse_on_selection(value: object, what: str) -> None:
     """Under a negation, refuse to ask of a selection what only a handle can be."""
     if isinstance(value, Selected) and context().may_be_negated:
         raise _misuse(f"a selection is a list, and never {what}. Use be_empty() or have_len(...)", ())
+
+
+def raise_unless_mixed(items: Sequence[Any], refused: Mapping[int, NeverEqual]) -> None:
+    """Raise for the refused items, unless the list has an item of another kind, for which the matcher may be meant."""
+    if not refused:
+        return
+    refused_kinds = {_kind_of(items[index]) for index in refused}
+    # None and errors stand in for a missing object, so they are no other kind.
+    values = (item for item in items if not (item is None or isinstance(item, BaseException)))
+    if all(_kind_of(value) in refused_kinds for value in values):
+        raise next(iter(refused.values()))
+
+
+def _kind_of(item: object) -> object:
+    return "object" if is_object(plain(item)) else type(item)
 
 
 def _misuse(reason: str, path: FieldPath) -> NeverEqual:

@@ -13,6 +13,7 @@ from .._base.lookup import Ambiguous, follow
 from .._base.result import MatcherMisuse
 from .context import context
 from .matcher import Matcher, index_keys_of, judge
+from .never_equal import NeverEqual, raise_unless_mixed
 
 __tracebackhide__ = True
 
@@ -32,7 +33,7 @@ class Pairing:
 def pair_up(matchers: Sequence[Matcher], items: Sequence[Any]) -> Pairing:
     index = _Index(items)
     candidates = [index.candidates(matcher) for matcher in matchers]
-    misuses: dict[tuple[int, int], MatcherMisuse] = {}
+    misuses: dict[int, dict[int, MatcherMisuse]] = defaultdict(dict)
 
     @cache
     def answer(which: int, item: int) -> bool | None:
@@ -40,7 +41,7 @@ def pair_up(matchers: Sequence[Matcher], items: Sequence[Any]) -> Pairing:
             return judge(matchers[which], items[item]).holds
         except MatcherMisuse as misuse:
             # In a list of mixed kinds, each matcher is meant for only some of the items.
-            misuses[which, item] = misuse
+            misuses[which][item] = misuse
             return False
 
     owners = _match(len(matchers), candidates.__getitem__, lambda which, item: answer(which, item) is True)
@@ -58,16 +59,18 @@ def pair_up(matchers: Sequence[Matcher], items: Sequence[Any]) -> Pairing:
 
     for which in unpaired:
         if not any(may_fit(which, item) for item in worth_trying(which)):
-            _raise_if_all_misuse(misuses, unpaired, len(items))
+            for each in unpaired:
+                _raise_misuse(items, misuses[each])
             return Pairing(False, unpaired, unused)
     is_possible = len(_match(len(matchers), worth_trying, may_fit)) == len(matchers)
     return Pairing(None if is_possible else False, unpaired, unused)
 
 
-def _raise_if_all_misuse(misuses: dict[tuple[int, int], MatcherMisuse], unpaired: list[int], item_count: int) -> None:
-    for which in unpaired:
-        if item_count and all((which, item) in misuses for item in range(item_count)):
-            raise misuses[which, 0]
+def _raise_misuse(items: Sequence[Any], misuses: dict[int, MatcherMisuse]) -> None:
+    """For a matcher that got no item: raise what the items raised, unless it may be meant for some of them."""
+    if items and len(misuses) == len(items):
+        raise misuses[0]
+    raise_unless_mixed(items, {item: error for item, error in misuses.items() if isinstance(error, NeverEqual)})
 
 
 def _match(count: int, candidates: Callable[[int], Iterable[int]], fits: Callable[[int, int], bool]) -> dict[int, int]:

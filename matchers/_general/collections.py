@@ -11,7 +11,7 @@ from .._comparison.compare import as_matcher
 from .._comparison.context import context
 from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
 from .._comparison.members import Members, answers_of, effective_items_of, items_of
-from .._comparison.never_equal import NeverEqual
+from .._comparison.never_equal import NeverEqual, raise_unless_mixed
 from .._comparison.pairing import Pairing, pair_up
 
 __tracebackhide__ = True
@@ -77,18 +77,15 @@ def _over_items(matcher: Matcher, items: Sequence[Any], *, decisive: bool) -> Ma
 
 
 def _judge_each(matcher: Matcher, items: Sequence[Any]) -> list[MatchResult]:
-    """In a list of mixed kinds, an item that could never be equal is a mismatch, as long as another one could be."""
     results: list[MatchResult] = []
-    misuse, is_comparable = None, False
-    for item in items:
+    refused: dict[int, NeverEqual] = {}
+    for index, item in enumerate(items):
         try:
             results.append(judge(matcher, item))
-            is_comparable = is_comparable or not (item is None or isinstance(item, BaseException))
-        except NeverEqual as error:
-            misuse = error
-            results.append(because(False, error.__str__))
-    if misuse and not is_comparable:
-        raise misuse
+        except NeverEqual as misuse:
+            refused[index] = misuse
+            results.append(because(False, misuse.__str__))
+    raise_unless_mixed(items, refused)
     return results
 
 

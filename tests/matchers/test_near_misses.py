@@ -10,6 +10,7 @@ from kubernetes.client import V1ObjectMeta, V1Pod, V1PodStatus
 
 from kubeproof import matchers as m
 from kubeproof.matchers import MatcherMisuse, consistently, eventually, expect, record
+from kubeproof.matchers._comparison.matcher import judge_subject
 from kubeproof.matchers._failures.request_text import FIELDS as REQUEST_FIELDS
 from tests.matchers.support import Scripted, ScriptedSelection, api_error, failure_of, obj, running_pod
 
@@ -248,11 +249,11 @@ def with_slip(rng, path, leaf):
 
 
 def negation_passes(subject, matcher):
+    """As `expect(subject).not_to(matcher)`, without the time that it takes to write each failure."""
     try:
-        expect(subject).not_to(matcher)
-    except (AssertionError, MatcherMisuse):
+        return judge_subject(m.not_(matcher), subject).holds is True
+    except MatcherMisuse:
         return False
-    return True
 
 
 WRAPPERS = [
@@ -269,7 +270,7 @@ WRAPPERS = [
 def test_no_single_slip_turns_a_failing_negation_into_a_pass():
     rng = random.Random(4)
     facts = list(leaves(POD))
-    for _ in range(400):
+    for _ in range(600):
         path, leaf = rng.choice(facts)
         wrap = rng.choice(WRAPPERS)
         assert not negation_passes(*wrap(rng.choice(list(claims(path, leaf)))))

@@ -37,6 +37,11 @@ MISTAKES = {
     "partial dict in be_equivalent_to": (POD, m.be_equivalent_to({"kind": "Pod"}), "match_object"),
     "partial metadata": (POD, m.have_field("metadata", {"name": "web"}), "match_object"),
     "partial condition": (POD, m.have_field("status.conditions", m.contain_element({"type": "Ready"})), "match_object"),
+    "partial conditions": (
+        POD,
+        m.have_field("status.conditions", m.contain_elements({"type": "Ready"})),
+        "match_object",
+    ),
     "partial container": (POD, m.have_field("spec.containers", [{"name": "web"}]), "match_object"),
     "object against a list": ([POD], POD, "contain_element"),
     "number against a selection": (ScriptedSelection([]), 0, "have_len"),
