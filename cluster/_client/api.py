@@ -44,6 +44,10 @@ class Api:
     def close(self) -> None:
         self.transport.close()
 
+    def server_version(self) -> str:
+        """Such as `v1.34.3`."""
+        return str(json.loads(self.transport.send("GET", "/version")[1])["gitVersion"])
+
     def resource(self, kind: str, api_version: str | None = None) -> Resource:
         return self.discovery.find(kind, api_version)
 

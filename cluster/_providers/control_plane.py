@@ -1,6 +1,5 @@
 """The four programs of the embedded cluster, and how each is run."""
 
-import os
 import secrets
 import signal
 import threading
@@ -10,9 +9,11 @@ from kubeproof.cluster._host.certificates import CertificateAuthority, write_key
 from kubeproof.cluster._host.process import Process
 from kubeproof.cluster._kubeconfig import write_kubeconfig, write_private
 from kubeproof.cluster._programs.find import ControlPlanePrograms
+from kubeproof.cluster._programs.inspection import environment_without_etcd_settings
+from kubeproof.cluster._programs.versions import Version
 from kubeproof.cluster._providers.spec import merged_flags
 
-# Sockets in the private folder, named relative to it: no port to lose, and no limit on the folder's path.
+# Unix sockets in the private folder need no free port. Their paths are relative, as a socket's path must be short.
 _ETCD_URL, _ETCD_PEER_URL = "unixs://localhost:2379", "unixs://localhost:2380"
 _ETCD_FLAGS = (
     "--data-dir=etcd",
@@ -29,13 +30,6 @@ _ETCD_FLAGS = (
     "--heartbeat-interval=10",
     "--election-timeout=50",
 )
-# As variables, since etcd refuses a flag that its release does not know.
-_ETCD_SETTINGS = {
-    "ETCD_UNSAFE_NO_FSYNC": "true",
-    "ETCD_ENABLE_GRPC_GATEWAY": "false",
-    "ETCD_UNSUPPORTED_ARCH": "arm64",
-    "ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "1s",
-}
 _API_SERVER_FLAGS = (
     "--bind-address=127.0.0.1",
     "--advertise-address=127.0.0.1",
@@ -55,8 +49,6 @@ _API_SERVER_FLAGS = (
     "--allow-privileged=true",
     # Simulated Nodes send no heartbeat, so nothing must wait for one.
     "--disable-admission-plugins=TaintNodesByCondition",
-    # On etcd before 3.4.31 this makes a watch that names no version fail.
-    "--feature-gates=WatchList=false",
 )
 _MANAGER_FLAGS = (
     "--kubeconfig=kubeconfig",
@@ -69,19 +61,35 @@ _CONTROLLER_MANAGER_FLAGS = (
     "--controllers=*,-node-lifecycle-controller",
     "--service-account-private-key-file=accounts.key",
     "--root-ca-file=ca.crt",
-    # Emptying a namespace takes some 70 requests. Ten at a time would crowd out the running test.
+    # Emptying a namespace takes some 70 requests. Ten at a time would slow down the running test.
     "--concurrent-namespace-syncs=2",
     "--flex-volume-plugin-dir=volume-plugins",
 )
-# Collecting less often costs about 100 MB, and saves a fifth of the start.
+# Running Go's garbage collector less often costs about 100 MB, and saves a fifth of the start-up time.
 _GO_SETTINGS = {"GOGC": "400"}
+
+
+def etcd_settings(version: Version) -> dict[str, str]:
+    """As environment variables, because etcd ignores an unknown variable but refuses an unknown flag."""
+    settings = {"ETCD_UNSAFE_NO_FSYNC": "true", "ETCD_ENABLE_GRPC_GATEWAY": "false"}
+    if version < (3, 5):
+        settings["ETCD_UNSUPPORTED_ARCH"] = "arm64"
+    # 3.6 knows both names but refuses to be given both, and 3.7 knows only the second.
+    prefix = "ETCD_EXPERIMENTAL" if version < (3, 6) else "ETCD"
+    return settings | {f"{prefix}_WATCH_PROGRESS_NOTIFY_INTERVAL": "1s"}
+
+
+def api_server_flags_for_etcd(version: Version) -> list[str]:
+    """Streaming lists need watch progress requests. On an etcd without them, WatchList also breaks plain watches."""
+    has_progress_requests = (3, 4, 31) <= version < (3, 5) or version >= (3, 5, 13)
+    return [] if has_progress_requests else ["--feature-gates=WatchList=false"]
 
 
 class ControlPlane:
     def __init__(self, programs: ControlPlanePrograms, folder: Path) -> None:
         self._programs, self._folder = programs, folder
         self._processes: dict[str, Process] = {}
-        self._changing = threading.Lock()
+        self._lock = threading.Lock()
         self._token = secrets.token_urlsafe(32)
         self._authority = CertificateAuthority()
         self.data = folder / "etcd"
@@ -94,11 +102,12 @@ class ControlPlane:
     def start_etcd(self) -> Process:
         for stale_socket in self._folder.glob("localhost:*"):
             stale_socket.unlink()
-        return self._start("etcd", self._programs.etcd, *_ETCD_FLAGS, **_ETCD_SETTINGS)
+        return self._start("etcd", self._programs.etcd, *_ETCD_FLAGS, **etcd_settings(self._programs.etcd_version))
 
     def start_api_server(self, port: int, flags: list[str]) -> Path:
         """Returns the administrator's kubeconfig."""
-        all_flags = merged_flags(*_API_SERVER_FLAGS, f"--secure-port={port}", *flags)
+        for_etcd = api_server_flags_for_etcd(self._programs.etcd_version)
+        all_flags = merged_flags(*_API_SERVER_FLAGS, *for_etcd, f"--secure-port={port}", *flags)
         self._start("kube-apiserver", self._programs.api_server, *all_flags)
         cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": self._authority.bundle}
         return write_kubeconfig(self._folder / "kubeconfig", cluster=cluster, user={"token": self._token})
@@ -118,17 +127,15 @@ class ControlPlane:
         return self._processes[name].log_end()
 
     def stop(self) -> None:
-        # The data is thrown away, so there is nothing for a graceful end to save.
-        with self._changing:
+        # The data is thrown away, so there is no need for a graceful shutdown.
+        with self._lock:
             for process in self._processes.values():
                 process.send(signal.SIGKILL)  # all at once, as each takes a moment to free its memory
             while self._processes:
                 self._processes.popitem()[1].stop()
 
     def _start(self, name: str, program: Path, *flags: str, **settings: str) -> Process:
-        # The user's own ETCD_* variables could open etcd to the network, or point it at their data.
-        inherited = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
-        with self._changing:
+        with self._lock:
             if name in self._processes:
                 self._processes[name].stop()
             self._processes[name] = Process(
@@ -136,6 +143,6 @@ class ControlPlane:
                 [program, *flags],
                 log=self._folder / f"{name}.log",
                 cwd=self._folder,
-                env=_GO_SETTINGS | inherited | settings,
+                env=_GO_SETTINGS | environment_without_etcd_settings() | settings,
             )
             return self._processes[name]

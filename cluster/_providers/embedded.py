@@ -23,7 +23,7 @@ _TRIES = 3
 
 @contextmanager
 def embedded_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster]:
-    """The client takes a third of a second to import, which is free if the API server is starting meanwhile."""
+    """The client takes a third of a second to import, so it is imported while the API server starts."""
     programs = find_control_plane(spec.version)
     plane = ControlPlane(programs, folder)
     with ExitStack() as stack:
@@ -31,10 +31,10 @@ def embedded_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster
         api = _start_api(plane, EtcdSnapshot(programs, spec.api_server_flags), list(spec.api_server_flags), stack)
         plane.start_controller_manager()
         from kubeproof.cluster._providers.garbage_collector import GarbageCollectorRestarter
-        from kubeproof.cluster._providers.readiness import prove_managers
+        from kubeproof.cluster._providers.readiness import await_managers
         from kubeproof.cluster._simulation.kubelet import Kubelet
 
-        prove_managers(plane, api)
+        await_managers(plane, api)
         stack.enter_context(Kubelet(api))
         stack.enter_context(GarbageCollectorRestarter(api, plane.start_controller_manager))
         save_logs = partial(copy_control_plane_logs, folder)
@@ -42,9 +42,9 @@ def embedded_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster
 
 
 def _start_api(
-    plane: ControlPlane, seed: EtcdSnapshot, flags: list[str], stack: ExitStack, tries: int = _TRIES
+    plane: ControlPlane, snapshot: EtcdSnapshot, flags: list[str], stack: ExitStack, tries: int = _TRIES
 ) -> "Api":
-    is_seeded = seed.plant(plane.data)
+    is_restored = snapshot.restore(plane.data)
     etcd = plane.start_etcd()
     try:
         kubeconfig = plane.start_api_server(stack.enter_context(reserved_port()), flags)
@@ -52,20 +52,20 @@ def _start_api(
         from kubeproof.cluster._providers.readiness import await_api_server
 
         api = stack.enter_context(closing(Api(kubeconfig)))
-        # The client trusts this cluster's authority alone, so no other server on the port can answer.
+        # The client trusts only this cluster's CA, so another server on the port cannot pass for ours.
         await_api_server(plane, api, "/readyz/informer-sync")
-        # The server now idles for a second, which the scheduler can use. The other manager would only wait.
+        # The API server now idles for a second, in which the scheduler can start. The controller manager could not.
         plane.start_scheduler()
         await_api_server(plane, api, "/readyz")
     except ClusterError as error:
-        seed_is_damaged = is_seeded and not etcd.is_running
-        if tries == 1 or not (seed_is_damaged or "address already in use" in str(error)):
+        snapshot_is_damaged = is_restored and not etcd.is_running
+        if tries == 1 or not (snapshot_is_damaged or "address already in use" in str(error)):
             raise
-        if seed_is_damaged:
-            seed.discard()
+        if snapshot_is_damaged:
+            snapshot.discard()
         plane.stop()
         shutil.rmtree(plane.data, ignore_errors=True)
-        return _start_api(plane, seed, flags, stack, tries - 1)
-    if not is_seeded:
-        seed.harvest(plane.data, etcd)
+        return _start_api(plane, snapshot, flags, stack, tries - 1)
+    if not is_restored:
+        snapshot.save(plane.data, etcd)
     return api

@@ -11,6 +11,7 @@ from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._kubeconfig import read_context, users_files, write_kubeconfig
+from kubeproof.cluster._programs.versions import parse_version, require_supported
 from kubeproof.cluster._providers.spec import ClusterSpec, StartedCluster
 
 _PROBE_DEADLINE = 15.0
@@ -26,6 +27,7 @@ def existing_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster
         _check_user(user)
         with closing(Api(kubeconfig)) as api:
             api.transport.send("GET", "/api", timeout=_PROBE_DEADLINE)
+            require_supported(parse_version(api.server_version()), found_in=f"the context {spec.context!r}")
     except (*REQUEST_ERRORS, ConfigException, OSError) as error:
         raise ClusterError(
             f"The context {spec.context!r} cannot be used: {error}\n"
@@ -35,7 +37,7 @@ def existing_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster
 
 
 def _check_user(user: Obj) -> None:
-    """The official client would go on as someone else: as nobody, or as the user who was to be narrowed."""
+    """The official client would ignore these problems, and connect without impersonation or anonymously."""
     if any(key == "as" or key.startswith("as-") for key in user):
         raise ConfigException("it impersonates a user, which kubeproof cannot. Name a context that does not")
     if (command := dig(user, "exec", "command")) and not shutil.which(command):

@@ -10,11 +10,11 @@ from kubeproof.cluster._client import REQUEST_ERRORS, Api, Listing, Query, Refle
 from kubeproof.cluster._crds import is_discoverable
 
 # CRDs come in batches, and one restart serves a whole batch.
-_BATCH_SILENCE = 0.15
+_BATCH_WINDOW = 0.15
 
 
 class GarbageCollectorRestarter:
-    """The garbage collector looks for kinds when it starts, and then only every 30 s: so start it again for each."""
+    """Restarts the controller manager for new CRDs, which its garbage collector would notice only after up to 30 s."""
 
     def __init__(self, api: Api, restart_controller_manager: Callable[[], None]) -> None:
         self._api, self._restart = api, restart_controller_manager
@@ -22,7 +22,7 @@ class GarbageCollectorRestarter:
         self._new: dict[str, Obj] = {}
         self._arrived, self._stopped = threading.Event(), threading.Event()
         crds = Query(api.resource("CustomResourceDefinition", "apiextensions.k8s.io/v1"))
-        self._reflector = Reflector(api, crds, on_list=self._notice_all, on_event=self._notice)
+        self._reflector = Reflector(api, crds, on_list=self._on_list, on_event=self._on_event)
         self._restarter = threading.Thread(target=self._restart_for_each_batch, name="new kinds", daemon=True)
 
     def __enter__(self) -> Self:
@@ -36,13 +36,13 @@ class GarbageCollectorRestarter:
         self._arrived.set()
         self._restarter.join()
 
-    def _notice_all(self, listing: Listing) -> None:
+    def _on_list(self, listing: Listing) -> None:
         self._new.clear()
         self._seen.clear()
         for crd in listing.items:
-            self._notice("ADDED", crd)
+            self._on_event("ADDED", crd)
 
-    def _notice(self, event_type: str, crd: Obj) -> None:
+    def _on_event(self, event_type: str, crd: Obj) -> None:
         uid = crd["metadata"]["uid"]
         if event_type == "DELETED":
             self._new.pop(uid, None)
@@ -54,7 +54,7 @@ class GarbageCollectorRestarter:
     def _restart_for_each_batch(self) -> None:
         while self._arrived.wait():
             self._arrived.clear()
-            if self._stopped.wait(_BATCH_SILENCE):
+            if self._stopped.wait(_BATCH_WINDOW):
                 return
             batch = dict(self._new)
             if self._arrived.is_set() or not self._are_discoverable(batch):

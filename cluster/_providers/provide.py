@@ -1,6 +1,5 @@
 """Starts the cluster that a specification describes, with the matching provider."""
 
-import json
 import secrets
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -32,7 +31,7 @@ def provide(spec: ClusterSpec) -> Iterator[Cluster]:
         access = ClusterAccess(
             provider=spec.provider,
             kubeconfig=started.kubeconfig,
-            version=json.loads(admin.transport.send("GET", "/version")[1])["gitVersion"],
+            version=admin.server_version(),
             run_id=secrets.token_hex(5),
             folder=folder,
             host_address=started.host_address,

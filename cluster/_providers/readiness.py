@@ -1,4 +1,4 @@
-"""Waiting until the programs of the embedded cluster do their work."""
+"""Waiting until the programs of the embedded cluster are ready."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,8 +26,8 @@ def await_api_server(plane: ControlPlane, api: Api, path: str) -> None:
     _await(plane, "kube-apiserver", lambda: api.transport.send("GET", path, timeout=_PROBE_DEADLINE))
 
 
-def prove_managers(plane: ControlPlane, api: Api) -> None:
-    """Neither listens on a port, so each proves itself by its work: an account made, and a Pod bound."""
+def await_managers(plane: ControlPlane, api: Api) -> None:
+    """Neither has a health endpoint here, so wait for their work: a ServiceAccount created, and a Pod bound."""
     api.create(_NODE)
     accounts, pods = api.resource("ServiceAccount", "v1"), api.resource("Pod", "v1")
     _await(plane, "kube-controller-manager", lambda: api.get(accounts, "kube-system", "default"))
@@ -38,8 +38,8 @@ def prove_managers(plane: ControlPlane, api: Api) -> None:
 
 def _await(plane: ControlPlane, program: str, is_ready: Callable[[], object]) -> None:
     def check() -> object:
-        if trouble := plane.crash_report():
-            raise ClusterError(f"The embedded cluster did not start: {trouble}\n\n{_ADVICE}")
+        if crash := plane.crash_report():
+            raise ClusterError(f"The embedded cluster did not start: {crash}\n\n{_ADVICE}")
         with suppress(*REQUEST_ERRORS):
             return is_ready()
         return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kubeproof.cluster._access import Provider
+from kubeproof.cluster._programs.versions import explain_if_too_old, parse_version
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class StartedCluster:
 def check_version(version: str) -> str:
     if not re.fullmatch(r"v?\d+\.\d+(\.\d+)?", version):
         raise ValueError(f"{version!r} is no Kubernetes release; give one such as 1.33 or 1.33.4")
+    if explanation := explain_if_too_old(parse_version(version)):
+        raise ValueError(explanation)
     return version.removeprefix("v")
 
 
@@ -43,10 +46,10 @@ def check_flag(flag: str) -> str:
 
 
 def merged_flags(*flags: str) -> list[str]:
-    """Later flags win, but those that take a list add up, so that a user's do not undo ours or each other."""
+    """A later flag replaces an earlier one of the same name, except that lists are joined."""
     merged: dict[str, str] = {}
     for flag in flags:
         name, _, value = flag.partition("=")
-        adds_up = name in merged and name.endswith(("-admission-plugins", "feature-gates", "runtime-config"))
-        merged[name] = f"{merged[name]},{value}" if adds_up else flag
+        is_list = name in merged and name.endswith(("-admission-plugins", "feature-gates", "runtime-config"))
+        merged[name] = f"{merged[name]},{value}" if is_list else flag
     return list(merged.values())

@@ -1,17 +1,20 @@
+import json
 import socket
 import ssl
 import stat
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import ExitStack, chdir, closing, contextmanager
 
 import psutil
 import pytest
 import urllib3
 
-from kubeproof.cluster import ClusterError
+from kubeproof.cluster import ApiError, ClusterError, start_cluster
+from kubeproof.cluster._client import Api
 from kubeproof.cluster._host.ports import reserved_port
 from kubeproof.cluster._kubeconfig import read_current
 from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._providers import embedded
+from kubeproof.cluster._providers.control_plane import api_server_flags_for_etcd, etcd_settings
 from kubeproof.cluster._providers.etcd_snapshot import EtcdSnapshot
 from kubeproof.cluster._providers.provide import provide
 from kubeproof.cluster._providers.spec import ClusterSpec, merged_flags
@@ -23,7 +26,7 @@ def programs_of(kube):
     return [child for child in psutil.Process().children() if child.cwd() == str(kube.kubeconfig.parent)]
 
 
-def test_only_the_api_server_has_a_port_and_that_on_loopback(kube):
+def test_only_the_api_server_listens_and_only_on_loopback(kube):
     listeners = [
         (program.name(), connection.laddr.ip)
         for program in programs_of(kube)
@@ -34,7 +37,7 @@ def test_only_the_api_server_has_a_port_and_that_on_loopback(kube):
 
 
 @pytest.mark.parametrize(("path", "code"), [("/readyz", 200), ("/version", 200), ("/api", 403), ("/metrics", 403)])
-def test_the_api_server_tells_strangers_only_its_health(kube, path, code):
+def test_the_api_server_tells_anonymous_clients_only_its_health_and_version(kube, path, code):
     anonymous = urllib3.PoolManager(ca_certs=kube.kubeconfig.with_name("ca.crt"))
     assert anonymous.request("GET", read_current(kube.kubeconfig)[0]["server"] + path).status == code
 
@@ -57,7 +60,7 @@ def test_etcd_answers_only_with_a_certificate(kube, socket_name):
             ask(socket_name)
 
 
-def test_credentials_are_for_their_owner_alone(kube):
+def test_credentials_are_readable_only_by_their_owner(kube):
     folder = kube.kubeconfig.parent
     private = [
         folder,
@@ -72,10 +75,10 @@ def test_credentials_are_for_their_owner_alone(kube):
 
 
 @pytest.mark.slow
-def test_a_namespace_really_goes(kube):
-    doomed = kube.new_namespace()
-    doomed.create(config_map())
-    namespace = kube.ref("Namespace", doomed.namespace)
+def test_a_deleted_namespace_disappears(kube):
+    other = kube.new_namespace()
+    other.create(config_map())
+    namespace = kube.ref("Namespace", other.namespace)
     namespace.delete()
     eventually(namespace, timeout=120).should(be_not_found_error())
 
@@ -93,33 +96,33 @@ def test_a_failed_start_shows_the_log_and_leaves_nothing(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_port_that_is_taken_after_it_was_chosen_is_given_up(monkeypatch):
+def test_a_port_that_is_taken_after_it_was_chosen_is_replaced(monkeypatch):
     with ExitStack() as stack:
-        stolen = []
+        taken = []
 
         @contextmanager
-        def stolen_once():
+        def taken_once():
             with reserved_port() as port:
-                if not stolen:
-                    stolen.append(stack.enter_context(socket.create_server(("127.0.0.1", port))).getsockname()[1])
+                if not taken:
+                    taken.append(stack.enter_context(socket.create_server(("127.0.0.1", port))).getsockname()[1])
                 yield port
 
-        monkeypatch.setattr(embedded, "reserved_port", stolen_once)
+        monkeypatch.setattr(embedded, "reserved_port", taken_once)
         cluster = stack.enter_context(provide(ClusterSpec()))
-        assert not read_current(cluster.access.kubeconfig)[0]["server"].endswith(f":{stolen[0]}")
+        assert not read_current(cluster.access.kubeconfig)[0]["server"].endswith(f":{taken[0]}")
 
 
 @pytest.mark.slow
-def test_a_damaged_seed_is_made_again():
-    setup = ClusterSpec(api_server_flags=("--event-ttl=61m",))
-    seed = EtcdSnapshot(find_control_plane(None), setup.api_server_flags)
-    seed.discard()
-    (seed._folder / "member/wal").mkdir(parents=True)
-    (seed._folder / "member/wal/0000000000000000-0000000000000000.wal").write_bytes(b"damaged")
+def test_a_damaged_etcd_snapshot_is_replaced():
+    spec = ClusterSpec(api_server_flags=("--event-ttl=61m",))
+    snapshot = EtcdSnapshot(find_control_plane(None), spec.api_server_flags)
+    snapshot.discard()
+    (snapshot._folder / "member/wal").mkdir(parents=True)
+    (snapshot._folder / "member/wal/0000000000000000-0000000000000000.wal").write_bytes(b"damaged")
 
-    with provide(setup):
-        assert (seed._folder / "member/snap/db").is_file()
-    seed.discard()
+    with provide(spec):
+        assert (snapshot._folder / "member/snap/db").is_file()
+    snapshot.discard()
 
 
 def test_a_reserved_port_is_not_given_out_twice(monkeypatch):
@@ -130,9 +133,61 @@ def test_a_reserved_port_is_not_given_out_twice(monkeypatch):
             assert second != first
 
 
-def test_later_flags_win_but_lists_add_up():
-    flags = merged_flags("--v=1", "--disable-admission-plugins=A", "--v=2", "--disable-admission-plugins=B")
-    assert flags == ["--v=2", "--disable-admission-plugins=A,B"]
-    assert merged_flags("--runtime-config=a/v1=true", "--runtime-config=b/v1=true") == [
-        "--runtime-config=a/v1=true,b/v1=true"
-    ]
+def test_a_later_flag_replaces_an_earlier_one():
+    assert merged_flags("--v=1", "--v=2") == ["--v=2"]
+
+
+@pytest.mark.parametrize("name", ["--disable-admission-plugins", "--feature-gates", "--runtime-config"])
+def test_flags_that_take_a_list_are_joined(name):
+    assert merged_flags(f"{name}=A", f"{name}=B") == [f"{name}=A,B"]
+
+
+@pytest.mark.parametrize("etcd", [(), (3, 4, 16), (3, 4, 30), (3, 5, 0), (3, 5, 12)])
+def test_watch_list_is_off_for_an_etcd_without_progress_requests(etcd):
+    assert api_server_flags_for_etcd(etcd) == ["--feature-gates=WatchList=false"]
+
+
+@pytest.mark.parametrize("etcd", [(3, 4, 31), (3, 5, 13), (3, 6, 0), (3, 7, 1)])
+def test_watch_list_is_left_alone_for_other_etcds(etcd):
+    assert api_server_flags_for_etcd(etcd) == []
+
+
+@pytest.mark.parametrize(
+    ("etcd", "prefix"),
+    [((3, 4, 16), "ETCD_EXPERIMENTAL"), ((3, 5, 16), "ETCD_EXPERIMENTAL"), ((3, 6, 0), "ETCD"), ((3, 7, 1), "ETCD")],
+)
+def test_etcd_gets_the_progress_interval_under_the_name_that_it_knows(etcd, prefix):
+    assert [name for name in etcd_settings(etcd) if "PROGRESS" in name] == [f"{prefix}_WATCH_PROGRESS_NOTIFY_INTERVAL"]
+
+
+def first_watch_event(kube, **options):
+    """The type of the first event of a watch on the test's ServiceAccounts, or the code of its refusal."""
+    with closing(Api(kube.kubeconfig)) as api:
+        path = f"/api/v1/namespaces/{kube.namespace}/serviceaccounts"
+        try:
+            with closing(api.transport.stream(path, {"watch": "true", **options}, silence=60).lines()) as lines:
+                return json.loads(next(lines))["type"]
+        except ApiError as error:
+            return error.status
+
+
+def test_a_watch_without_a_resource_version_is_served(kube):
+    assert first_watch_event(kube) == "ADDED"
+
+
+def test_a_streaming_list_is_served_if_etcd_can_and_else_refused_at_once(kube):
+    """Holds for the releases that have WatchList on by default: 1.32, and 1.34 onward."""
+    outcome = first_watch_event(
+        kube, sendInitialEvents="true", resourceVersionMatch="NotOlderThan", allowWatchBookmarks="true"
+    )
+    assert outcome == (422 if api_server_flags_for_etcd(find_control_plane(None).etcd_version) else "ADDED")
+
+
+@pytest.mark.parametrize("cluster", ["embedded", "kind"])
+@pytest.mark.parametrize("version", ["1.29", "v1.29.14", "1.9"])
+def test_a_release_that_is_too_old_is_refused_before_anything_starts(cluster, version):
+    with (
+        pytest.raises(ValueError, match=r"too old: the oldest supported release is 1\.30$"),
+        start_cluster(cluster, version=version),
+    ):
+        pass

@@ -8,6 +8,7 @@ import pytest
 import urllib3
 from kubernetes.client import ApiException, CoreV1Api
 
+from kubeproof.cluster import ClusterError, start_cluster
 from kubeproof.cluster._client import Api, ApiError, Unreachable, official
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 
@@ -99,3 +100,14 @@ def test_the_official_client_does_not_repeat_a_refused_request(server_that_says)
     with pytest.raises(ApiException, match="429"):
         CoreV1Api(official.OfficialClient(transport.kubeconfig)).list_namespace()
     assert len(requests) == 1
+
+
+def test_an_existing_cluster_that_is_too_old_gets_one_line(server_that_says, monkeypatch):
+    body = b'{"gitVersion": "v1.29.15-eks-4f2d2fd"}'
+    transport, _ = server_that_says(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+    monkeypatch.setenv("KUBECONFIG", str(transport.kubeconfig))
+    with pytest.raises(ClusterError) as refusal, start_cluster("existing", context="kubeproof"):
+        pass
+    assert str(refusal.value) == (
+        "Kubernetes 1.29.15 is too old: the oldest supported release is 1.30. It was found in the context 'kubeproof'."
+    )
