@@ -19,7 +19,7 @@ from benchmarks.measuring import compare, interleaved
 from kubeproof._formats.objects import Obj, in_namespace, is_true
 from kubeproof.cluster._client import Api, Query, Reflector
 from kubeproof.cluster._providers.spec import ClusterSpec
-from kubeproof.cluster._simulation.kubelet import ready_node
+from kubeproof.cluster._simulation.node_objects import ready_node
 from kubeproof.conformance._environment.environment import Environment
 from kubeproof.conformance._implementation.file import REFERENCE, load_implementation
 from kubeproof.suites import _queues as queues, _slices as tpu

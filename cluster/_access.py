@@ -19,6 +19,9 @@ class ClusterAccess:
     folder: Path
     # The address of this machine as the API server sees it, if it can call back at all.
     host_address: str | None
+    simulations: tuple[str, ...] = ()
+    # The range of simulated Pods' addresses, if the user has set one.
+    pod_cidr: str | None = None
 
     @property
     def is_ours(self) -> bool:

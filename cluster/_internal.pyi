@@ -33,3 +33,4 @@ from ._providers.kept import KeptCluster as KeptCluster
 from ._providers.provide import Cluster as Cluster, provide as provide
 from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_flag, check_version as check_version
 from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release
+from ._simulation.settings import check_pod_cidr as check_pod_cidr, parse_simulations as parse_simulations

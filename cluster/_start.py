@@ -14,6 +14,7 @@ from kubeproof.cluster._kube.kube import Kube
 from kubeproof.cluster._polling import FINALIZER_TIMEOUT
 from kubeproof.cluster._providers.provide import provide
 from kubeproof.cluster._providers.spec import ClusterSpec, check_flag, check_version
+from kubeproof.cluster._simulation.settings import check_pod_cidr, parse_simulations
 
 
 @contextmanager
@@ -25,6 +26,8 @@ def start_cluster(
     context: str | None = None,
     kind_config: str | os.PathLike[str] | None = None,
     kind_image: str | None = None,
+    simulate: str | Sequence[str] = (),
+    pod_cidr: str | None = None,
 ) -> Iterator[Kube]:
     """Start a cluster for the length of a `with` block, and give a client bound to a fresh namespace on it.
 
@@ -47,6 +50,8 @@ def start_cluster(
         context=context,
         kind_config=Path(kind_config) if kind_config else None,
         kind_image=kind_image,
+        simulations=parse_simulations(simulate),
+        pod_cidr=check_pod_cidr(pod_cidr) if pod_cidr else None,
     )
     with provide(spec) as started:
         scope = Scope(started.access, started.admin, "kubeproof")

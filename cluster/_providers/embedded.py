@@ -32,10 +32,10 @@ def embedded_cluster(spec: ClusterSpec, folder: Path) -> Iterator[StartedCluster
         plane.start_controller_manager()
         from kubeproof.cluster._providers.garbage_collector import GarbageCollectorRestarter
         from kubeproof.cluster._providers.readiness import await_managers
-        from kubeproof.cluster._simulation.kubelet import Kubelet
+        from kubeproof.cluster._simulation.simulator import Simulator
 
         await_managers(plane, api)
-        stack.enter_context(Kubelet(api))
+        stack.enter_context(Simulator(api))
         stack.enter_context(GarbageCollectorRestarter(api, plane.start_controller_manager))
         save_logs = partial(copy_control_plane_logs, folder)
         yield StartedCluster(folder / "kubeconfig", "127.0.0.1", plane.crash_report, save_logs)

@@ -35,7 +35,14 @@ def provide(spec: ClusterSpec) -> Iterator[Cluster]:
             run_id=secrets.token_hex(5),
             folder=folder,
             host_address=started.host_address,
+            simulations=spec.simulations,
+            pod_cidr=spec.pod_cidr,
         )
+        # A kept cluster has the settings of the last run.
+        if not access.has_real_nodes and (spec.simulations or spec.pod_cidr or spec.keep):
+            from kubeproof.cluster._simulation.simulator import configure_simulator
+
+            configure_simulator(admin, spec.simulations, spec.pod_cidr)
         yield Cluster(access, admin, started)
 
 

@@ -7,12 +7,11 @@ from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._polling import holds_within
 from kubeproof.cluster._providers.control_plane import ControlPlane
-from kubeproof.cluster._simulation.kubelet import ready_node
+from kubeproof.cluster._simulation.simulator import add_first_node
 
 _DEADLINE = 120.0
 _PROBE_DEADLINE = 1.0
 _PROBE_PAUSE = 0.015
-_NODE = ready_node("kubeproof-node", {"kubernetes.io/os": "linux"}, {})
 _PROBE_POD = {
     "apiVersion": "v1",
     "kind": "Pod",
@@ -28,7 +27,7 @@ def await_api_server(plane: ControlPlane, api: Api, path: str) -> None:
 
 def await_managers(plane: ControlPlane, api: Api) -> None:
     """Neither has a health endpoint here, so wait for their work: a ServiceAccount created, and a Pod bound."""
-    api.create(_NODE)
+    add_first_node(api)
     accounts, pods = api.resource("ServiceAccount", "v1"), api.resource("Pod", "v1")
     _await(plane, "kube-controller-manager", lambda: api.get(accounts, "kube-system", "default"))
     _await(plane, "kube-controller-manager", lambda: api.create(_PROBE_POD))

@@ -20,6 +20,8 @@ class ClusterSpec:
     kind_image: str | None = None
     kind_config: Path | None = None
     images: tuple[str, ...] = ()
+    simulations: tuple[str, ...] = ()
+    pod_cidr: str | None = None
 
 
 @dataclass(frozen=True)

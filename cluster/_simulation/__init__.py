@@ -1,1 +1,1 @@
-"""Simulated Nodes, and the Pods on them."""
+"""Simulated Nodes, Pods, volumes and load balancers."""

@@ -3,39 +3,23 @@
 import ipaddress
 import itertools
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Literal, Self
 
 from kubeproof._formats.objects import Obj, dig, is_true, timestamp, title_of
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, Listing, Query, Reflector, ignoring
 
-Phase = Literal["Running", "Succeeded", "Failed"]
+PodPhase = Literal["Running", "Succeeded", "Failed"]
 
 ENDED = ("Succeeded", "Failed")
 
-_CAPACITY = {"cpu": "1000", "memory": "10Ti", "ephemeral-storage": "100Ti", "pods": "10000"}
 # Reserved for documentation, so a controller that dials a Pod reaches nobody's machine.
 _POD_ADDRESSES = ipaddress.ip_network("192.0.2.0/24")
 _addresses = itertools.cycle(map(str, _POD_ADDRESSES.hosts()))
 _log = logging.getLogger(__name__)
 
 
-def ready_node(name: str, labels: Mapping[str, str], capacity: Mapping[str, str | int]) -> Obj:
-    resources = _CAPACITY | dict(capacity)
-    ready = {"type": "Ready", "status": "True", "reason": "KubeletReady"}
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": {"kubernetes.io/hostname": name, **labels}},
-        "status": {
-            "capacity": resources,
-            "allocatable": resources,
-            "conditions": [ready | {"lastHeartbeatTime": timestamp(), "lastTransitionTime": timestamp()}],
-        },
-    }
-
-
-def set_phase(api: Api, pod: Obj, phase: Phase) -> None:
+def set_phase(api: Api, pod: Obj, phase: PodPhase) -> None:
     """Report a phase, provided that the Pod is still as given; otherwise the reply is Conflict."""
     metadata = pod["metadata"]
     patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": _status(pod, phase)}
@@ -85,7 +69,7 @@ class Kubelet:
             _log.warning("The simulated kubelet could not update %s: %s", title_of(pod), error)
 
 
-def _status(pod: Obj, phase: Phase) -> Obj:
+def _status(pod: Obj, phase: PodPhase) -> Obj:
     started = dig(pod, "status", "startTime", default=timestamp())
     address = dig(pod, "status", "podIP") or next(_addresses)
     ready = phase == "Running"
@@ -117,7 +101,7 @@ def _gates_are_open(pod: Obj) -> bool:
     return all(is_true(pod, gate["conditionType"]) for gate in pod["spec"].get("readinessGates", []))
 
 
-def _container_status(container: Obj, phase: Phase, started: str) -> Obj:
+def _container_status(container: Obj, phase: PodPhase, started: str) -> Obj:
     running, failed = phase == "Running", phase == "Failed"
     end = {"exitCode": int(failed), "reason": "Error" if failed else "Completed", "finishedAt": timestamp()}
     return {

@@ -10,7 +10,8 @@ from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._kube.handles import Handle
 from kubeproof.cluster._polling import holds_within
 from kubeproof.cluster._simulation.beside_real_nodes import BesideRealNodes
-from kubeproof.cluster._simulation.kubelet import ENDED, Phase, ready_node, set_phase
+from kubeproof.cluster._simulation.kubelet import ENDED, PodPhase, set_phase
+from kubeproof.cluster._simulation.node_objects import ready_node
 
 __tracebackhide__ = True
 
@@ -41,7 +42,13 @@ class Nodes:
     ) -> Handle:
         """Add a Ready Node. `capacity` overrides a very large one, and may add resources such as `nvidia.com/gpu`."""
         name = name or f"{self._scope.prefix}-{len(self._names)}"
-        node = ready_node(name, {**(labels or {}), **self.selector}, capacity or {})
+        node = ready_node(
+            name,
+            {**(labels or {}), **self.selector},
+            capacity or {},
+            version=self._scope.access.version,
+            beside_real_nodes=bool(self._keeper),
+        )
         if self._keeper:
             node["spec"] = {"taints": [self._taint]}
         created = self._scope.create(self._api, node)
@@ -58,7 +65,7 @@ class Nodes:
         """Wait until the Pod is bound, then end its containers with status 1."""
         self._end(pod, "Failed")
 
-    def _end(self, given: Handle | Mapping[str, Any], phase: Phase) -> None:
+    def _end(self, given: Handle | Mapping[str, Any], phase: PodPhase) -> None:
         obj = given.get() if isinstance(given, Handle) else dict(given)
         if obj.get("kind", "Pod") != "Pod":
             raise TypeError(f"Only a Pod can succeed or fail, and this is {title_of(obj)}.")
@@ -67,7 +74,7 @@ class Nodes:
             why = dig(find_condition(pod.get(), "PodScheduled"), "message", default="no scheduler has taken it up")
             raise ClusterError(f"{pod} was not bound to a Node within {_DEADLINE:g}s: {why}")
 
-    def _try_to_end(self, pod: Obj, phase: Phase) -> bool:
+    def _try_to_end(self, pod: Obj, phase: PodPhase) -> bool:
         node = pod["spec"].get("nodeName")
         if not node:
             return False

@@ -27,6 +27,13 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         metavar="FLAG",
         help="a further API server flag, as in --kube-apiserver-flag=--v=4; repeatable",
     )
+    up.add_argument(
+        "--kube-simulate",
+        default="none",
+        metavar="LIST",
+        help="simulate volumes, load-balancers, jobs, nodes, or all (default: none)",
+    )
+    up.add_argument("--kube-pod-cidr", metavar="CIDR", help="the range of simulated Pods' addresses")
     up.set_defaults(handler=_up)
 
     down = subparsers.add_parser(
@@ -48,14 +55,20 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _up(arguments: argparse.Namespace) -> int:
-    from kubeproof.cluster._internal import KeptCluster
+    from kubeproof.cluster._internal import check_pod_cidr, parse_simulations, provide
 
     with refusing(ClusterError, ValueError):
         version = arguments.kube_version and check_version(arguments.kube_version)
-        spec = ClusterSpec(version=version, api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)))
-        with KeptCluster().borrowed(spec) as cluster:
-            print(cluster.kubeconfig, flush=True)
-    print(f"For kubectl: export KUBECONFIG={cluster.kubeconfig}\nEnd it with: kubeproof down", file=sys.stderr)
+        spec = ClusterSpec(
+            version=version,
+            api_server_flags=tuple(map(check_flag, arguments.kube_apiserver_flag)),
+            keep=True,
+            simulations=parse_simulations(arguments.kube_simulate),
+            pod_cidr=arguments.kube_pod_cidr and check_pod_cidr(arguments.kube_pod_cidr),
+        )
+        with provide(spec) as cluster:
+            print(cluster.access.kubeconfig, flush=True)
+    print(f"For kubectl: export KUBECONFIG={cluster.access.kubeconfig}\nEnd it with: kubeproof down", file=sys.stderr)
     return 0
 
 

@@ -18,6 +18,8 @@ _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded or kind cluster."),
     "apiserver_flag": ("linelist", "FLAG", "A further API server flag: --kube-apiserver-flag=--v=4. Repeatable."),
     "keep": ("bool", "", "Reuse the kept embedded cluster, or start one and leave it up."),
+    "simulate": ("string", "LIST", "Simulate volumes, load-balancers, jobs, nodes, or all. Default: none."),
+    "pod_cidr": ("string", "CIDR", "The range of simulated Pods' addresses. Default: one that has no route here."),
     "disruptive": ("bool", "", "On an existing cluster, also run tests that change cluster-wide behaviour."),
     "webhook_host": ("string", "ADDRESS", "The address at which an existing cluster can reach this machine."),
     "kind_config": ("string", "FILE", "A kind configuration file."),
@@ -52,6 +54,8 @@ class Options(NamedTuple):
     version: str | None
     apiserver_flag: list[str]
     keep: bool
+    simulate: tuple[str, ...]
+    pod_cidr: str | None
     disruptive: bool
     webhook_host: str | None
     kind_config: Path | None
@@ -113,6 +117,12 @@ def _parse(config: pytest.Config) -> Options:
 
             values["version"] = values["version"] and check_version(values["version"])
             values["apiserver_flag"] = list(map(check_flag, values["apiserver_flag"]))
+        values["simulate"] = values["simulate"] or ()
+        if values["simulate"] or values["pod_cidr"]:
+            from kubeproof.cluster._internal import check_pod_cidr, parse_simulations
+
+            values["simulate"] = parse_simulations(values["simulate"])
+            values["pod_cidr"] = values["pod_cidr"] and check_pod_cidr(values["pod_cidr"])
         values["timeout_scale"] = _scale(values["timeout_scale"] or "1")
     except ValueError as error:
         raise pytest.UsageError(f"kubeproof: {error}.") from None

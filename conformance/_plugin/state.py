@@ -55,6 +55,8 @@ class PluginState:
             kind_image=self._config.getoption("kind_image", None),
             kind_config=options.kind_config,
             images=tuple(options.load_image),
+            simulations=options.simulate,
+            pod_cidr=options.pod_cidr,
         )
 
     @property

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubeproof.cluster._simulation.kubelet import ready_node
+from kubeproof.cluster._simulation.node_objects import ready_node
 from kubeproof.controller._model.meta import merged
 from kubeproof.controller._model.pods import for_placement
 from kubeproof.matchers import eventually, have_condition
