@@ -1,4 +1,4 @@
-"""Pods, Jobs and JobSets. No Pod of theirs runs: the tests play the kubelet and JobSet's controller."""
+"""Builders for Pods, Jobs and JobSets. No Pod runs: the tests stand in for the kubelet and JobSet's controller."""
 
 from typing import Any, Protocol
 
@@ -6,13 +6,13 @@ import pytest
 
 from kubeproof.cluster import Handle, Kube
 from kubeproof.matchers import eventually, have_len
-from kubeproof.suites._objects import Obj, given, labelled, manifest, set_condition
+from kubeproof.suites._objects import Obj, labelled, manifest, set_condition, without_none
 
 JOBSET = "jobset.x-k8s.io/v1alpha2"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 POD_LABELS = {"Job": "batch.kubernetes.io/job-name", "JobSet": "jobset.sigs.k8s.io/jobset-name"}
 
-# No scheduler has this name, so these Pods stay off every Node and go at once when deleted.
+# No scheduler has this name, so these Pods are never bound to a Node, and deleting them is immediate.
 NO_SCHEDULER = "kubeproof-nobody"
 
 
@@ -25,7 +25,7 @@ def pod_template(*, resources: Obj | None = None, **spec: Any) -> Obj:
         "resources": {"requests": {"cpu": "1"}} if resources is None else resources,
     }
     defaults = {"containers": [container], "restartPolicy": "Never", "schedulerName": NO_SCHEDULER}
-    return {"metadata": {}, "spec": defaults | given(**spec)}
+    return {"metadata": {}, "spec": defaults | without_none(**spec)}
 
 
 def pod(name: str, template: Obj | None = None) -> Obj:
@@ -51,11 +51,11 @@ def replicated_job(name: str, template: Obj | None = None, *, replicas: int = 1,
 
 
 def _job_spec(template: Obj | None, **spec: Any) -> Obj:
-    return {"template": template or pod_template(), "backoffLimit": 0, **given(**spec)}
+    return {"template": template or pod_template(), "backoffLimit": 0, **without_none(**spec)}
 
 
 def long_named_job(name: str, template: Obj | None = None) -> Obj:
-    """A Job with a selector of its own, as only such a Job's name may be longer than a label value."""
+    """A Job with a manual selector. Without one, its name must fit in a label value (63 characters)."""
     labels = {"app": "long-named"}
     return job(
         name, labelled(template or pod_template(), labels), manualSelector=True, selector={"matchLabels": labels}
@@ -70,7 +70,7 @@ for_each_job_kind = pytest.mark.parametrize("build", [job, job_set], ids=["Job",
 
 
 def queued(obj: Obj, queue: str = "team") -> Obj:
-    """The job, handed to a queue. It starts suspended, so that a test needs no webhook to keep it so."""
+    """The job with a queue label. It is created suspended, so that the test does not depend on a webhook."""
     return labelled(obj, {QUEUE_LABEL: queue}) | {"spec": obj["spec"] | {"suspend": True}}
 
 

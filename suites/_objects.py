@@ -1,4 +1,4 @@
-"""What objects of every kind share: metadata, owners, conditions and finalizers."""
+"""Helpers for objects of any kind: metadata, owners, conditions and finalizers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,13 +13,13 @@ Obj: TypeAlias = dict[str, Any]
 _HOLD = "kubeproof.test/hold"
 
 
-def given(**fields: Any) -> Obj:
+def without_none(**fields: Any) -> Obj:
     """The fields that are not None."""
     return {key: value for key, value in fields.items() if value is not None}
 
 
 def manifest(api_version: str, kind: str, name: str, **fields: Any) -> Obj:
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **given(**fields)}
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **without_none(**fields)}
 
 
 def labelled(obj: Obj, labels: dict[str, str]) -> Obj:
@@ -63,14 +63,14 @@ def now() -> str:
 
 
 def set_condition(handle: Handle, condition_type: str, status: str, reason: str) -> None:
-    """Play the controller that owns this object's conditions."""
+    """Replace the object's conditions with this one, standing in for its controller."""
     condition = {"type": condition_type, "status": status, "reason": reason, "message": "", "lastTransitionTime": now()}
     handle.patch_status({"conditions": [condition]})
 
 
 @contextmanager
-def held(handle: Handle) -> Iterator[None]:
-    """Keep an object from going, as a finalizer of some other controller would."""
+def deletion_blocked(handle: Handle) -> Iterator[None]:
+    """Add a finalizer for the length of the block, as another controller might."""
     handle.update(lambda obj: _with_metadata(obj, finalizers=[*finalizers_of(obj), _HOLD]))
     try:
         yield
@@ -82,5 +82,5 @@ def await_versions(history: History, *states: Matcher) -> None:
     """Wait until a history that is still being recorded has passed through these states, however briefly."""
     with suppress(AssertionError):
         eventually(lambda: history.should_pass_through(*states)).should(succeed())
-    # Judged once more, so that a failure is the history's own, with its timeline.
+    # Assert once more outside the wait, so that a failure shows the history's timeline.
     history.should_pass_through(*states)

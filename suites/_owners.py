@@ -20,7 +20,16 @@ from kubeproof.matchers import (
     satisfy_all,
 )
 from kubeproof.suites._jobs import job, pod, pod_template
-from kubeproof.suites._objects import Obj, annotated, annotations_of, held, identity_of, labelled, manifest, owned
+from kubeproof.suites._objects import (
+    Obj,
+    annotated,
+    annotations_of,
+    deletion_blocked,
+    identity_of,
+    labelled,
+    manifest,
+    owned,
+)
 from kubeproof.suites._timing import BRIEFLY
 
 PREFIX = "slurmjob.slinky.slurm.net/"
@@ -28,7 +37,7 @@ FORMER_PREFIX = "slinky.slurm.net/"
 RESOLVED = "kubeproof.test/resolved-job"
 
 
-def bridged_template(nodes: Nodes, **spec: Any) -> Obj:
+def template_for_bridge(nodes: Nodes, **spec: Any) -> Obj:
     """A template for the bridge scheduler, whose Pods fit only the test's simulated Nodes."""
     placed = {"schedulerName": "slurm-bridge-scheduler", "nodeSelector": nodes.selector}
     return pod_template(resources={}, tolerations=[nodes.toleration], **placed | spec)
@@ -39,7 +48,7 @@ def with_settings(obj: Obj, prefix: str = PREFIX, **settings: str) -> Obj:
 
 
 def replica_set(name: str, template: Obj | None = None) -> Obj:
-    """A ReplicaSet of one Pod. With no template it has none, and is just a link that the scheduler may read."""
+    """A ReplicaSet of one Pod. Without a template it has no Pod, and serves as a readable owner."""
     return manifest("apps/v1", "ReplicaSet", name, spec=_replicated(name, template))
 
 
@@ -49,9 +58,9 @@ def deployment(name: str, template: Obj, **spec: Any) -> Obj:
 
 def _replicated(name: str, template: Obj | None) -> Obj:
     labels = {"app": name}
-    lasting = labelled(template or pod_template(), labels)
-    lasting["spec"] = lasting["spec"] | {"restartPolicy": "Always"}
-    return {"replicas": 1 if template else 0, "selector": {"matchLabels": labels}, "template": lasting}
+    restarting = labelled(template or pod_template(), labels)
+    restarting["spec"] = restarting["spec"] | {"restartPolicy": "Always"}
+    return {"replicas": 1 if template else 0, "selector": {"matchLabels": labels}, "template": restarting}
 
 
 def cron_job(name: str) -> Obj:
@@ -68,7 +77,7 @@ def add_chain(kube: Kube, *top_down: Obj) -> list[Handle]:
 
 
 def add_deployment_by_hand(kube: Kube, template: Obj) -> tuple[Handle, Handle]:
-    """Give a Deployment and its ReplicaSet, each with its own kind as `account`.
+    """Create a Deployment and its ReplicaSet. The `account` setting of each is its kind.
 
     The Deployment is paused and has another template, so Kubernetes copies no annotation from it.
     """
@@ -79,13 +88,13 @@ def add_deployment_by_hand(kube: Kube, template: Obj) -> tuple[Handle, Handle]:
 
 
 @contextmanager
-def link_to(kube: Kube, reference: Obj) -> Iterator[Handle]:
-    """A ReplicaSet whose owner is any reference at all.
+def replica_set_owned_by(kube: Kube, reference: Obj) -> Iterator[Handle]:
+    """Create a ReplicaSet with this owner reference, which need not point at anything.
 
-    The garbage collector would delete an object whose owner is missing, but passes over one that is on its way out.
+    The garbage collector would delete an object whose owner is missing, but skips one that is being deleted.
     """
     link = kube.create(replica_set("link"))
-    with held(link):
+    with deletion_blocked(link):
         link.delete()
         link.patch({"metadata": {"ownerReferences": [reference]}})
         yield link
@@ -100,14 +109,14 @@ def show_scheduler_error() -> Matcher:
 
 
 def expect_unscheduled(kube: Kube, template: Obj, *stuck: Handle) -> None:
-    """Hold that these Pods get no Node, once a later one has."""
+    """Assert that these Pods stay unscheduled, even after a newer Pod has been scheduled."""
     eventually(kube.create(pod("sentinel", template))).should(be_scheduled())
     for each in stuck:
         consistently(each, duration=BRIEFLY).should_not(be_scheduled())
 
 
 def resolved(member: Handle) -> Obj:
-    """What the scheduler made of a Pod's owners, once it has placed the Pod."""
+    """Wait until the Pod is scheduled, and return the root and settings that the scheduler recorded on it."""
     scheduled = eventually(member).should(satisfy_all(be_scheduled(), have_annotation(RESOLVED)))
     return dict(json.loads(annotations_of(scheduled)[RESOLVED]))
 
@@ -121,7 +130,7 @@ def have_settings(**settings: str) -> Matcher:
 
 
 def third_party(kube: Kube, kind: str, api_version: str) -> Obj:
-    """Install a third party's kind, with no fields and no controller, and give an object of it to create."""
+    """Install a minimal CRD for a third party's kind, and return a manifest of that kind."""
     group, version = api_version.split("/")
     plural = f"{kind.lower()}s"
     if kube.all("APIService", where=lambda found: found["spec"].get("group") == group).get():

@@ -10,8 +10,8 @@ from kubeproof.suites._objects import Obj, manifest
 _RBAC = "rbac.authorization.k8s.io"
 
 
-class Rights:
-    """The right to `get` a resource, which is named as kubectl does it: `deployments.apps`."""
+class Permissions:
+    """Reads and changes the controller's `get` permissions. Name a resource as kubectl does: `deployments.apps`."""
 
     def __init__(self, kube: Kube, service_account: str) -> None:
         self._kube = kube
@@ -27,7 +27,7 @@ class Rights:
         return bool(self._kube.dry_run(review)["status"]["allowed"])
 
     def grant(self, resource: str) -> None:
-        """Allow it in the test's namespace."""
+        """Allow `get` on the resource in the test's namespace."""
         plural, _, group = resource.partition(".")
         rule = {"apiGroups": [group], "resources": [plural], "verbs": ["get"]}
         role = self._kube.create(manifest(f"{_RBAC}/v1", "Role", plural, rules=[rule]))
@@ -37,7 +37,7 @@ class Rights:
 
     @contextmanager
     def forbidding(self, resource: str) -> Iterator[None]:
-        """Take it out of those ClusterRoles of the controller that have it, for the length of a block."""
+        """Remove `get` on the resource from the controller's ClusterRoles for the length of the block."""
         with ExitStack() as restore:
             if self.may_read(resource):
                 restore.callback(self._await, resource, allowed=True)
@@ -57,7 +57,7 @@ class Rights:
 
 
 def _without_get(rule: Obj, resource: str) -> list[Obj]:
-    """Split a rule so that it grants all that it did, but for `get` on this resource."""
+    """Split a rule into rules that grant the same, except `get` on this resource."""
     plural, _, group = resource.partition(".")
     if group not in rule.get("apiGroups", []) or plural not in rule["resources"]:
         return [rule]

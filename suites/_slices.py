@@ -1,4 +1,4 @@
-"""TPU jobs, the Nodes and queue that they need, and their Slices. The tests play the hardware."""
+"""TPU jobs, the Nodes and queue that they need, and their Slices. The tests stand in for the TPU hardware."""
 
 from dataclasses import dataclass
 
@@ -72,7 +72,7 @@ def slices_of(kube: Kube, owner: Handle) -> Selection:
 
 
 @dataclass(frozen=True)
-class Training:
+class TpuJob:
     """A queued job and its Workload."""
 
     kube: Kube
@@ -87,7 +87,7 @@ class Training:
         try:
             found = eventually(self.slices).should(have_len(count))
         except AssertionError as failure:
-            # An empty list does not say why it is empty.
+            # The Workload's conditions and checks usually say why no Slice was made.
             status = self.workload.get().get("status", {})
             for entry in status.get("conditions", []) + status.get("admissionChecks", []):
                 failure.add_note(f"{self.workload}, {entry.get('type') or entry['name']}: {entry['message']}")
@@ -116,26 +116,26 @@ class TpuPool:
     def add_partitions(self, count: int = 1, *, nodes_each: int = 1) -> list[str]:
         added = [f"{self._kube.namespace}-{self._partitions + number}" for number in range(count)]
         self._partitions += count
-        # Taken in turns, so that Nodes next to each other by name are of different partitions.
+        # Interleave the partitions, so that a controller cannot pass by grouping Nodes in name order.
         for partition in added * nodes_each:
             labels = TPU7X | {BLOCK: "only", PARTITION: partition, HEALTH: "HEALTHY"}
             self._nodes.add(labels=labels, capacity={TPU: PARTITION_CHIPS // nodes_each})
         return added
 
-    def submit(self, obj: Obj, *, partitions: int = 1, client: Kube | None = None) -> Training:
-        """Queue a job, with that many more partitions for it."""
+    def submit(self, obj: Obj, *, partitions: int = 1, client: Kube | None = None) -> TpuJob:
+        """Add this many partitions, and queue the job."""
         client = client or self._kube
         self.add_partitions(partitions)
         owner = client.create(queued(obj))
-        return Training(client, owner, workload_of(client, owner))
+        return TpuJob(client, owner, workload_of(client, owner))
 
-    def submit_prebuilt(self, name: str, *, client: Kube | None = None) -> Training:
-        """Queue a JobSet with a Workload of just this name, which does not return if it is deleted."""
+    def submit_prebuilt(self, name: str, *, client: Kube | None = None) -> TpuJob:
+        """Queue a JobSet with a prebuilt Workload of exactly this name. Such a Workload is not recreated if deleted."""
         client = client or self._kube
         wanted = adopting(queued(tpu_job(f"job-{self._partitions}")), name)
         self.add_partitions()
         prebuilt = client.create(workload(name, tpu_pod_set(client, wanted)))
-        return Training(client, client.create(wanted), prebuilt)
+        return TpuJob(client, client.create(wanted), prebuilt)
 
 
 def activate(*slices: Handle, reason: str = "ACTIVE") -> None:
@@ -144,5 +144,5 @@ def activate(*slices: Handle, reason: str = "ACTIVE") -> None:
 
 
 def revision_of(obj: Obj) -> int:
-    """Custom resources share one store, so this orders writes to Slices and Workloads as no two watches could."""
+    """The etcd revision. It orders writes to Slices and Workloads, which two separate watches cannot do."""
     return int(obj["metadata"]["resourceVersion"])

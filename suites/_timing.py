@@ -1,6 +1,6 @@
-"""How long the suites hold and wait, in seconds."""
+"""Durations used by the suites, in seconds."""
 
-# A hold follows proof that the controller has seen the object, so it need only outlast writes that are under way.
+# For `consistently`. Tests first prove that the controller has seen the object, so only writes in flight remain.
 BRIEFLY = 0.25
 
 # For an outcome that a controller may reach only at its next retry, after growing delays.

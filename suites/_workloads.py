@@ -1,11 +1,11 @@
-"""Workloads: making them, finding them, and playing the controllers of their admission checks."""
+"""Helpers that create and find Workloads, and stand in for the controllers of their admission checks."""
 
 from typing import Any
 
 from kubeproof.cluster import Handle, Kube, Selection
 from kubeproof.matchers import Matcher, eventually, have_condition, have_field, have_len
 from kubeproof.suites._jobs import first_template_of, job, pod_template, queued
-from kubeproof.suites._objects import Obj, given, labelled, manifest, now, uid_of
+from kubeproof.suites._objects import Obj, labelled, manifest, now, uid_of, without_none
 from kubeproof.suites._queues import KUEUE
 from kubeproof.suites._timing import RETRIED
 
@@ -14,18 +14,18 @@ JOB_UID = "kueue.x-k8s.io/job-uid"
 
 
 def pod_set(name: str = "main", template: Obj | None = None, *, count: int = 1, **fields: Any) -> Obj:
-    return {"name": name, "count": count, "template": template or pod_template(), **given(**fields)}
+    return {"name": name, "count": count, "template": template or pod_template(), **without_none(**fields)}
 
 
 def workload(name: str, *pod_sets: Obj, queue: str = "team", **spec: Any) -> Obj:
-    """A Workload of no job. By default it asks for one CPU."""
-    # Kueue writes no condition on the exact twin of a Workload that did not fit, so no two have the same pod set.
-    spec = given(queueName=queue, podSets=list(pod_sets) or [pod_set(name)], **spec)
+    """A Workload that has no job. By default it asks for one CPU."""
+    # Kueue sets no condition on a Workload identical to one that did not fit, so each gets its own pod set name.
+    spec = without_none(queueName=queue, podSets=list(pod_sets) or [pod_set(name)], **spec)
     return manifest(KUEUE, "Workload", name, spec=spec)
 
 
 def pod_set_for(kube: Kube, obj: Obj, **fields: Any) -> Obj:
-    """The pod set that is in sync with a job of one template, as the server and the webhooks will complete it."""
+    """A pod set that matches a job with one template, including what the server and webhooks will add to it."""
     return pod_set(template=first_template_of(kube.dry_run(obj)), **fields)
 
 
@@ -53,13 +53,13 @@ def workload_of(kube: Kube, owner: Handle, *, timeout: float | None = None) -> H
 
 
 def submit(kube: Kube, obj: Obj, queue: str = "team") -> Handle:
-    """Queue a job, and give its Workload."""
-    # A class that the job names may be a moment too new for the controller, which then tries again.
+    """Queue a job, and return its Workload."""
+    # The controller's cache may not yet have a class that the job names. It then retries with back-off.
     return workload_of(kube, kube.create(queued(obj, queue)), timeout=RETRIED)
 
 
 def submit_sentinel(kube: Kube, obj: Obj | None = None) -> Handle:
-    """Give the Workload of one more job. A controller that has made it has seen the earlier jobs of that kind."""
+    """Queue one more job and return its Workload. By then the controller has seen the earlier jobs of that kind."""
     return submit(kube, obj or job("sentinel"), "nowhere")
 
 

@@ -20,25 +20,25 @@ from kubeproof.suites._owners import (
     third_party,
     with_settings,
 )
-from kubeproof.suites._rbac import Rights
+from kubeproof.suites._rbac import Permissions
 
 pytestmark = pytest.mark.kube_needs("resolved-job-annotation")
 
 
 @pytest.mark.kube_requirement("OWNER-2")
-def test_an_owner_that_is_no_controller_is_not_followed(kube: Kube, bridged: Obj) -> None:
+def test_an_owner_that_is_no_controller_is_not_followed(kube: Kube, bridge_template: Obj) -> None:
     bystander = kube.create(job_set("bystander"))
-    member = kube.create(owned(pod("member", bridged), by=bystander, controller=False))
-    child = kube.create(owned(job("child", bridged), by=bystander, controller=False))
+    member = kube.create(owned(pod("member", bridge_template), by=bystander, controller=False))
+    child = kube.create(owned(job("child", bridge_template), by=bystander, controller=False))
 
     expect(resolved(member)).to(have_root(member))
     expect(resolved(only_pod_of(kube, child))).to(have_root(child))
 
 
 @pytest.mark.kube_requirement("OWNER-2")
-def test_the_root_is_the_highest_supported_owner(kube: Kube, bridged: Obj) -> None:
+def test_the_root_is_the_highest_supported_owner(kube: Kube, bridge_template: Obj) -> None:
     _, highest, _, lowest = add_chain(
-        kube, replica_set("above"), job_set("highest"), replica_set("between"), job("lowest", bridged)
+        kube, replica_set("above"), job_set("highest"), replica_set("between"), job("lowest", bridge_template)
     )
 
     expect(resolved(only_pod_of(kube, lowest))).to(have_root(highest))
@@ -46,38 +46,40 @@ def test_the_root_is_the_highest_supported_owner(kube: Kube, bridged: Obj) -> No
 
 @pytest.mark.kube_requirement("OWNER-2")
 @pytest.mark.kube_needs("controller-rbac")
-def test_the_root_under_a_cron_job_is_its_job(kube: Kube, bridged: Obj, rights: Rights) -> None:
-    rights.grant("cronjobs.batch")
+def test_the_root_under_a_cron_job_is_its_job(kube: Kube, bridge_template: Obj, permissions: Permissions) -> None:
+    permissions.grant("cronjobs.batch")
 
-    _, child = add_chain(kube, cron_job("yearly"), job("child", bridged))
+    _, child = add_chain(kube, cron_job("yearly"), job("child", bridge_template))
 
     expect(resolved(only_pod_of(kube, child))).to(have_root(child))
 
 
 @pytest.mark.kube_requirement("OWNER-2")
 @pytest.mark.kube_needs("controller-rbac")
-def test_with_no_supported_owner_the_root_is_the_highest(kube: Kube, bridged: Obj, rights: Rights) -> None:
-    rights.grant("deployments.apps")
+def test_with_no_supported_owner_the_root_is_the_highest(
+    kube: Kube, bridge_template: Obj, permissions: Permissions
+) -> None:
+    permissions.grant("deployments.apps")
 
-    top, bottom = add_deployment_by_hand(kube, bridged)
+    top, bottom = add_deployment_by_hand(kube, bridge_template)
 
     expect(resolved(only_pod_of(kube, bottom))).to(satisfy_all(have_root(top), have_settings(account="Deployment")))
 
 
 @pytest.mark.kube_requirement("OWNER-2")
 @pytest.mark.kube_exclusive
-def test_a_leader_worker_set_is_a_supported_owner(kube: Kube, bridged: Obj) -> None:
+def test_a_leader_worker_set_is_a_supported_owner(kube: Kube, bridge_template: Obj) -> None:
     group = third_party(kube, "LeaderWorkerSet", "leaderworkerset.x-k8s.io/v1")
 
-    _, supported, lowest = add_chain(kube, replica_set("above"), group, replica_set("lowest", bridged))
+    _, supported, lowest = add_chain(kube, replica_set("above"), group, replica_set("lowest", bridge_template))
 
     expect(resolved(only_pod_of(kube, lowest))).to(have_root(supported))
 
 
 @pytest.mark.kube_requirement("OWNER-3")
-def test_settings_come_from_the_root_alone(kube: Kube, bridged: Obj) -> None:
+def test_settings_come_from_the_root_alone(kube: Kube, bridge_template: Obj) -> None:
     root = with_settings(job_set("root"), account="root", qos="high")
-    template = with_settings(bridged, account="pod", timelimit="5")
+    template = with_settings(bridge_template, account="pod", timelimit="5")
 
     _, child = add_chain(kube, root, with_settings(job("child", template), account="child", partition="debug"))
 
@@ -85,40 +87,42 @@ def test_settings_come_from_the_root_alone(kube: Kube, bridged: Obj) -> None:
 
 
 @pytest.mark.kube_requirement("OWNER-3")
-def test_a_root_with_no_settings_gives_none(kube: Kube, bridged: Obj) -> None:
-    root = kube.create(job("root", with_settings(bridged, account="pod")))
+def test_a_pods_settings_are_ignored_even_if_the_root_has_none(kube: Kube, bridge_template: Obj) -> None:
+    root = kube.create(job("root", with_settings(bridge_template, account="pod")))
 
     expect(resolved(only_pod_of(kube, root))).to(have_settings())
 
 
 @pytest.mark.kube_requirement("OWNER-4")
 @pytest.mark.parametrize(("seconds", "minutes"), [(600, "10"), (601, "11")], ids=["whole", "rounded-up"])
-def test_a_root_jobs_deadline_is_the_time_limit(kube: Kube, bridged: Obj, seconds: int, minutes: str) -> None:
-    root = kube.create(job("root", bridged, activeDeadlineSeconds=seconds))
+def test_a_root_jobs_deadline_is_the_time_limit(kube: Kube, bridge_template: Obj, seconds: int, minutes: str) -> None:
+    root = kube.create(job("root", bridge_template, activeDeadlineSeconds=seconds))
 
     expect(resolved(only_pod_of(kube, root))).to(have_settings(timelimit=minutes))
 
 
 @pytest.mark.kube_requirement("OWNER-4")
-def test_a_deadline_yields_to_the_setting_and_counts_only_on_the_root(kube: Kube, bridged: Obj) -> None:
-    both = kube.create(with_settings(job("both", bridged, activeDeadlineSeconds=600), timelimit="25"))
-    _, child = add_chain(kube, job_set("root"), job("child", bridged, activeDeadlineSeconds=600))
+def test_a_deadline_yields_to_the_setting_and_counts_only_on_the_root(kube: Kube, bridge_template: Obj) -> None:
+    both = kube.create(with_settings(job("both", bridge_template, activeDeadlineSeconds=600), timelimit="25"))
+    _, child = add_chain(kube, job_set("root"), job("child", bridge_template, activeDeadlineSeconds=600))
 
     expect(resolved(only_pod_of(kube, both))).to(have_settings(timelimit="25"))
     expect(resolved(only_pod_of(kube, child))).to(have_settings())
 
 
 @pytest.mark.kube_requirement("OWNER-4")
-def test_a_deadline_of_zero_is_no_time_limit(kube: Kube, bridged: Obj) -> None:
+def test_a_deadline_of_zero_is_no_time_limit(kube: Kube, bridge_template: Obj) -> None:
     # Such a Job would fail before it made a Pod of its own.
-    _, child = add_chain(kube, job("root", activeDeadlineSeconds=0, suspend=True), replica_set("child", bridged))
+    _, child = add_chain(
+        kube, job("root", activeDeadlineSeconds=0, suspend=True), replica_set("child", bridge_template)
+    )
 
     expect(resolved(only_pod_of(kube, child))).to(have_settings())
 
 
 @pytest.mark.kube_requirement("OWNER-10")
-def test_the_former_prefix_fills_what_the_current_one_leaves_unset(kube: Kube, bridged: Obj) -> None:
-    former = with_settings(pod("bare", bridged), FORMER_PREFIX, account="former", partition="debug")
+def test_the_former_prefix_fills_what_the_current_one_leaves_unset(kube: Kube, bridge_template: Obj) -> None:
+    former = with_settings(pod("bare", bridge_template), FORMER_PREFIX, account="former", partition="debug")
 
     bare = kube.create(with_settings(former, account="current"))
 
@@ -126,9 +130,11 @@ def test_the_former_prefix_fills_what_the_current_one_leaves_unset(kube: Kube, b
 
 
 @pytest.mark.kube_requirement("OWNER-11")
-def test_a_pod_is_annotated_before_it_is_bound(kube: Kube, bridged: Obj) -> None:
+def test_a_pod_is_annotated_before_it_is_bound(kube: Kube, bridge_template: Obj) -> None:
     with record(kube.all("Pod")) as history:
-        bare = kube.create(annotated(with_settings(pod("bare", bridged), timelimit="5"), {"example.com/qos": "no"}))
+        bare = kube.create(
+            annotated(with_settings(pod("bare", bridge_template), timelimit="5"), {"example.com/qos": "no"})
+        )
         eventually(bare).should(be_scheduled())
 
     history.should_never(contain_element(satisfy_all(be_scheduled(), not_(have_annotation(RESOLVED)))))

@@ -32,7 +32,7 @@ def await_answer(kube: Kube, class_name: str, answer: str, *, timeout: float | N
 
 
 def await_classes(kube: Kube) -> None:
-    """Wait until the webhook knows the PriorityClasses as they are now, by having it use a newer one."""
+    """Wait until the webhook knows the PriorityClasses as they are now, by seeing it use a newer one."""
     await_answer(kube, add_class(kube, "false", "sentinel").name, "false")
 
 
@@ -59,7 +59,7 @@ def test_a_pod_of_an_unknown_class_may_be_preempted(kube: Kube) -> None:
 
 @pytest.mark.kube_requirement("PREEMPT-2")
 @pytest.mark.parametrize("value", [None, "true", "False", "0", ""], ids=["absent", "true", "False", "0", "empty"])
-def test_no_other_annotation_protects(kube: Kube, value: str | None) -> None:
+def test_any_other_annotation_value_allows_preemption(kube: Kube, value: str | None) -> None:
     unprotected = add_class(kube, value)
     await_classes(kube)
 
@@ -77,7 +77,7 @@ def test_a_class_that_predates_the_controller_counts(kube: Kube, kube_controller
 
 
 @pytest.mark.kube_requirement("PREEMPT-3")
-def test_the_answer_follows_the_annotation(kube: Kube) -> None:
+def test_new_pods_follow_changes_to_the_class_annotation(kube: Kube) -> None:
     changing = add_class(kube, None)
 
     for value, answer in [("false", "false"), ("true", "true"), ("false", "false"), (None, "true")]:
@@ -104,7 +104,7 @@ def test_a_deletion_that_the_watch_missed_counts_too(kube: Kube, kube_proxy: Fau
 
     with kube_proxy.expire_watches("PriorityClass"):
         protected.delete()
-        # Were the deletion seen, this test would only repeat the one above.
+        # Confirm that the watch really missed the deletion. Otherwise this would only repeat PREEMPT-4.
         consistently(lambda: kube.dry_run(pod_naming(protected.name)), duration=BRIEFLY).should(get_answer("false"))
 
     await_answer(kube, protected.name, "true", timeout=RETRIED)
@@ -116,7 +116,7 @@ def test_a_deletion_that_the_watch_missed_counts_too(kube: Kube, kube_proxy: Fau
     [("false", "true", "true"), ("true", "false", "false"), ("false", "True", "false"), ("true", "no", "true")],
     ids=["true-kept", "false-kept", "True-replaced", "no-replaced"],
 )
-def test_a_pod_keeps_only_a_valid_answer_of_its_own(kube: Kube, of_class: str, own: str, answer: str) -> None:
+def test_a_pods_own_annotation_is_kept_only_if_valid(kube: Kube, of_class: str, own: str, answer: str) -> None:
     named = add_class(kube, of_class)
     await_classes(kube)
 
@@ -142,7 +142,7 @@ def test_existing_pods_are_left_alone(kube: Kube) -> None:
 
 
 @pytest.mark.kube_requirement("PREEMPT-7")
-def test_system_pods_get_no_answer(kube: Kube) -> None:
+def test_system_pods_are_not_annotated(kube: Kube) -> None:
     ordinary = pod(kube.namespace)
     of_the_system = ordinary | {"metadata": {"name": kube.namespace, "namespace": "kube-system"}}
 

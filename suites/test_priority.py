@@ -34,7 +34,7 @@ def job_naming(class_name: str, name: str = "train") -> Obj:
 
 
 def await_classes(kube: Kube) -> None:
-    """Wait until the controller knows the PriorityClasses as they are now, by having it use a newer one."""
+    """Wait until the controller knows the PriorityClasses as they are now, by seeing it use a newer one."""
     newest = kube.create(priority_class(f"{kube.namespace}-sentinel"))
     submit_sentinel(kube, job_naming(newest.name, "sentinel"))
 
@@ -179,7 +179,7 @@ def test_deleting_a_class_leaves_existing_workloads_alone(kube: Kube) -> None:
 def test_a_new_value_of_a_workload_priority_class_reaches_its_workloads(kube: Kube) -> None:
     changing = kube.create(workload_priority_class(kube.namespace, 7))
     train = submit(kube, labelled(job("train"), {CLASS_LABEL: changing.name}))
-    # A controller that has judged the Workload has it in its cache when the class changes.
+    # Once the Workload has a condition, it is in the controller's cache.
     eventually(train).should(have_condition("QuotaReserved", "False"))
 
     changing.patch({"value": 70})

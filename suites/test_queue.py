@@ -26,7 +26,7 @@ for_invalid_names = pytest.mark.parametrize(
 
 
 def queue_to(kube: Kube, name: str | None) -> Obj:
-    """A LocalQueue of whichever version is served, so that CRDs of any age can be judged."""
+    """A LocalQueue of whichever version is served, so that older CRDs can be tested too."""
     return local_queue("team", name, api_version=kube.ref("LocalQueue", "team").api_version)
 
 
@@ -44,7 +44,7 @@ def test_a_queue_cannot_be_repointed(kube: Kube) -> None:
 
 
 @pytest.mark.kube_requirement("QUEUE-1")
-def test_the_rule_stops_even_those_whom_rbac_lets_through(kube: Kube) -> None:
+def test_the_cluster_queue_is_immutable_even_for_a_user_who_may_patch(kube: Kube) -> None:
     queue = kube.create(queue_to(kube, "first"))
 
     def repoint_as(*verbs: str) -> None:
@@ -65,7 +65,7 @@ def test_a_queue_may_point_at_a_subdomain(kube: Kube, name: str) -> None:
 
 @pytest.mark.kube_requirement("QUEUE-2")
 @for_invalid_names
-def test_a_queue_may_point_at_nothing_else(kube: Kube, name: str) -> None:
+def test_an_invalid_cluster_queue_name_is_refused(kube: Kube, name: str) -> None:
     expect(lambda: kube.dry_run(queue_to(kube, name))).to(be_invalid_error(field="spec.clusterQueue"))
 
 
@@ -89,7 +89,7 @@ def test_the_cluster_queue_cannot_be_removed(kube: Kube, spec: Obj | None) -> No
 @pytest.mark.kube_requirement("QUEUE-4")
 def test_the_cluster_queue_cannot_be_added_later(kube: Kube) -> None:
     def add_later() -> None:
-        # A CRD that requires the field refuses the first step, which serves as well.
+        # A CRD that requires the field refuses the create instead, which also meets the requirement.
         kube.create(queue_to(kube, None)).patch({"spec": {"clusterQueue": "first"}})
 
     expect(add_later).to(be_invalid_error(field="spec.clusterQueue"))
@@ -130,7 +130,7 @@ def test_an_admission_may_name_a_subdomain(kube: Kube, name: str) -> None:
 
 @pytest.mark.kube_requirement("QUEUE-7")
 @for_invalid_names
-def test_an_admission_may_name_nothing_else(kube: Kube, name: str) -> None:
+def test_an_invalid_name_in_an_admission_is_refused(kube: Kube, name: str) -> None:
     train = kube.create(workload("train"))
 
     expect(lambda: assign(train, name)).to(be_invalid_error(field="status.admission.clusterQueue"))

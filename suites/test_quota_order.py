@@ -1,4 +1,4 @@
-"""QUOTA and PRIO: who is next when quota comes free."""
+"""QUOTA and PRIO: the order in which waiting Workloads get quota."""
 
 from itertools import pairwise
 
@@ -26,8 +26,8 @@ def add_waiting(kube: Kube, name: str, priority: int | None = 0) -> Handle:
     return waiting
 
 
-def expect_turns(holder: Handle, *in_order: Handle) -> None:
-    """Only one fits at a time, so one that is served out of turn blocks the one that is due."""
+def expect_quota_in_order(holder: Handle, *in_order: Handle) -> None:
+    """Only one Workload fits at a time, so one that gets quota too early blocks the expected one."""
     for leaving, due in pairwise([holder, *in_order]):
         leaving.delete()
         eventually(due).should(hold_quota())
@@ -37,7 +37,7 @@ def expect_turns(holder: Handle, *in_order: Handle) -> None:
 def test_higher_priority_goes_first(kube: Kube, holder: Handle) -> None:
     middle, low, high = add_waiting(kube, "a", 20), add_waiting(kube, "b", 10), add_waiting(kube, "c", 30)
 
-    expect_turns(holder, high, middle, low)
+    expect_quota_in_order(holder, high, middle, low)
 
 
 @pytest.mark.kube_requirement("QUOTA-4")
@@ -49,14 +49,14 @@ def test_of_equal_priorities_the_older_goes_first(kube: Kube, holder: Handle) ->
     )
     newer = add_waiting(kube, "a")
 
-    expect_turns(holder, older, newer)
+    expect_quota_in_order(holder, older, newer)
 
 
 @pytest.mark.kube_requirement("PRIO-6")
 def test_no_priority_is_ordered_as_zero(kube: Kube, holder: Handle) -> None:
     below, unset, above = add_waiting(kube, "a", -1), add_waiting(kube, "b", None), add_waiting(kube, "c", 1)
 
-    expect_turns(holder, above, unset, below)
+    expect_quota_in_order(holder, above, unset, below)
 
 
 @pytest.mark.kube_requirement("QUOTA-4")

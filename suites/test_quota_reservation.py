@@ -41,7 +41,7 @@ def be_active() -> Matcher:
 
 
 def expect_no_quota(kube: Kube, waiting: Handle) -> None:
-    """Hold that a Workload gets no quota, once a later one in another queue has."""
+    """Assert that a Workload gets no quota, even after a newer one in another queue has."""
     open_queue(kube, "open")
     eventually(kube.create(workload("sentinel", queue="open"))).should(hold_quota())
     consistently(waiting, duration=BRIEFLY).should_not(have_condition("QuotaReserved"))
@@ -103,7 +103,7 @@ def test_a_cluster_queue_serves_only_the_namespaces_that_it_selects(kube: Kube) 
 
 
 @pytest.mark.kube_requirement("QUOTA-2")
-def test_a_workload_that_just_fits_is_told_its_usage(kube: Kube) -> None:
+def test_a_workload_that_just_fits_has_its_usage_recorded(kube: Kube) -> None:
     queue = open_queue(kube, quotas={"cpu": "3500m", "memory": "3Gi"})
     requests_win = pod_template(resources={"requests": {"cpu": "500m"}, "limits": {"cpu": "2", "memory": "1Gi"}})
     two_containers = pod_template()

@@ -21,7 +21,7 @@ def add_node(kube: Kube, nodes: Nodes, suffix: str, *, widgets: int, ready: bool
     node = nodes.add(name=f"{kube.namespace}-{suffix}", labels={BLOCK: "only"}, capacity={WIDGET: str(widgets)})
     if not ready:
         set_condition(node, "Ready", "False", "KubeletNotReady")
-    # It joins the pool last, so that no cache can hold it as a member in an earlier state.
+    # Add the pool's label last, so that no cache sees the Node in the pool before its condition is set.
     return str(node.patch({"metadata": {"labels": IN_POOL}})["metadata"]["labels"][HOSTNAME])
 
 

@@ -1,4 +1,4 @@
-"""SLICE: Slices go when their Workload no longer needs them, and not before."""
+"""SLICE: Slices are deleted when their Workload no longer needs them, and not before."""
 
 from collections.abc import Callable
 
@@ -23,13 +23,13 @@ from kubeproof.matchers import (
     satisfy_any,
 )
 from kubeproof.suites._jobs import POD_LABELS, JobBuilder, end, job, job_set, pod
-from kubeproof.suites._objects import held, labelled
-from kubeproof.suites._slices import SLICE_FINALIZER, TpuPool, Training, activate, revision_of, tpu_job
+from kubeproof.suites._objects import deletion_blocked, labelled
+from kubeproof.suites._slices import SLICE_FINALIZER, TpuJob, TpuPool, activate, revision_of, tpu_job
 from kubeproof.suites._timing import BRIEFLY, RETRIED
 from kubeproof.suites._workloads import be_running, deactivate, set_check
 
 # Each of these ends a Workload's need for its Slices.
-ENDINGS: dict[str, Callable[[Training, str], object]] = {
+ENDINGS: dict[str, Callable[[TpuJob, str], object]] = {
     "deleted": lambda train, _: train.workload.delete(),
     "job-deleted": lambda train, _: train.job.delete(),
     "finished": lambda train, _: end(train.kube, train.job),
@@ -38,7 +38,7 @@ ENDINGS: dict[str, Callable[[Training, str], object]] = {
 }
 
 
-def start_admitted(tpus: TpuPool, name: str) -> tuple[Training, Handle]:
+def start_admitted(tpus: TpuPool, name: str) -> tuple[TpuJob, Handle]:
     train = tpus.submit_prebuilt(name)
     [only] = train.await_slices()
     activate(only)
@@ -47,7 +47,7 @@ def start_admitted(tpus: TpuPool, name: str) -> tuple[Training, Handle]:
 
 
 def stop_queue(tpus: TpuPool) -> None:
-    """Keep an evicted Workload from being given quota, and so Slices, again."""
+    """Stop the queue, so that an evicted Workload does not get quota and Slices again."""
     tpus.queue.patch({"spec": {"stopPolicy": "Hold"}})
     eventually(tpus.queue).should(have_condition("Active", "False"))
 
@@ -56,8 +56,8 @@ def be_released() -> Matcher:
     return satisfy_any(be_not_found_error(), not_(have_finalizer(SLICE_FINALIZER)))
 
 
-def start_with_pod(tpus: TpuPool, build: JobBuilder) -> tuple[Training, Handle]:
-    """Give a job that has a Slice, and a Pod that bears the job's label."""
+def start_with_pod(tpus: TpuPool, build: JobBuilder) -> tuple[TpuJob, Handle]:
+    """Return a job that has a Slice, and a Pod with the job's label."""
     train = tpus.submit(tpu_job("train", build))
     train.await_slices()
     member = train.kube.create(labelled(pod("member"), {POD_LABELS[train.job.kind]: train.job.name}))
@@ -70,9 +70,9 @@ def test_slices_are_deleted_before_the_finalizer_goes(tpus: TpuPool, ending: str
     train, only = start_admitted(tpus, "train")
     stop_queue(tpus)
 
-    # Both are held, so that each write leaves a version behind that tells when it was made.
-    with held(train.workload), record(train.workload) as history:
-        with held(only):
+    # Finalizers keep both objects, so that their resourceVersions show the order of the writes.
+    with deletion_blocked(train.workload), record(train.workload) as history:
+        with deletion_blocked(only):
             ENDINGS[ending](train, tpus.check)
             deleted = revision_of(eventually(only).should(be_being_deleted()))
         eventually(train.workload).should(be_released())
@@ -84,16 +84,18 @@ def test_slices_are_deleted_before_the_finalizer_goes(tpus: TpuPool, ending: str
 
 @pytest.mark.kube_requirement("SLICE-12")
 @pytest.mark.kube_needs("restart")
-def test_what_ended_while_the_controller_was_down_is_cleaned_up(tpus: TpuPool, kube_controller: Controller) -> None:
-    trainings = {ending: start_admitted(tpus, ending)[0] for ending in ENDINGS}
+def test_workloads_that_ended_while_the_controller_was_down_are_cleaned_up(
+    tpus: TpuPool, kube_controller: Controller
+) -> None:
+    tpu_jobs = {ending: start_admitted(tpus, ending)[0] for ending in ENDINGS}
     stop_queue(tpus)
 
     kube_controller.kill()
-    for ending, train in trainings.items():
+    for ending, train in tpu_jobs.items():
         ENDINGS[ending](train, tpus.check)
     kube_controller.start()
 
-    for train in trainings.values():
+    for train in tpu_jobs.values():
         eventually(train.workload).should(be_released())
         expect(train.slices).to(be_empty())
 
@@ -102,7 +104,7 @@ def test_what_ended_while_the_controller_was_down_is_cleaned_up(tpus: TpuPool, k
 @pytest.mark.parametrize(("build", "phase"), [(job, "Failed"), (job_set, "Succeeded")], ids=["Job", "JobSet"])
 def test_clean_up_waits_for_the_jobs_pods(tpus: TpuPool, build: JobBuilder, phase: str) -> None:
     train, member = start_with_pod(tpus, build)
-    # This one is made after the Pod, which gives the controller time to learn of that, and is ended last.
+    # The sentinel is created after the Pod and deactivated last. Once it is cleaned up, the controller has seen both.
     sentinel = tpus.submit(tpu_job("sentinel", build))
     sentinel.await_slices()
 
@@ -132,7 +134,7 @@ def test_the_finalizer_outlasts_the_slices(tpus: TpuPool) -> None:
     train = tpus.submit_prebuilt("train")
     [only] = train.await_slices()
 
-    with held(only):
+    with deletion_blocked(only):
         train.workload.delete()
         eventually(only).should(be_being_deleted())
         consistently(train.workload, duration=BRIEFLY).should(have_finalizer(SLICE_FINALIZER))

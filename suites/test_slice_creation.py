@@ -1,4 +1,4 @@
-"""SLICE: which pod sets get Slices, and what those say."""
+"""SLICE: which pod sets get Slices, and what the Slices contain."""
 
 import pytest
 
@@ -36,7 +36,7 @@ from kubeproof.suites._jobs import (
     queued,
     replicated_job,
 )
-from kubeproof.suites._objects import annotations_of
+from kubeproof.suites._objects import Obj, annotations_of
 from kubeproof.suites._queues import admission_check, cluster_queue, local_queue
 from kubeproof.suites._slices import (
     HEALTH,
@@ -163,8 +163,8 @@ def test_the_finalizer_comes_before_the_first_slice(kube: Kube, tpus: TpuPool) -
         tpus.add_partitions()
         train.await_slices()
 
-    born = next(revision_of(slices[0]) for slices in of_slices.versions if slices)
-    just_before = [version for version in of_workload.versions if revision_of(version) < born][-1]
+    created = next(revision_of(slices[0]) for slices in of_slices.versions if slices)
+    just_before = [version for version in of_workload.versions if revision_of(version) < created][-1]
     expect(just_before).to(have_finalizer(SLICE_FINALIZER))
 
 
@@ -183,24 +183,29 @@ def test_an_eligible_template_gains_its_placement(kube: Kube, build: JobBuilder)
 
 @pytest.mark.kube_requirement("SLICE-15")
 @pytest.mark.kube_needs("webhooks")
-def test_other_templates_gain_nothing(kube: Kube) -> None:
-    unqueued = job_set("train", bare_tpu_template(), parallelism=1)
-    no_shape = queued(job_set("train", bare_tpu_template(None), parallelism=1))
-    no_accelerator = queued(job_set("train", bare_tpu_template(selects=False), parallelism=1))
+@pytest.mark.parametrize(
+    "obj",
+    [
+        job_set("train", bare_tpu_template(), parallelism=1),
+        queued(job_set("train", bare_tpu_template(None), parallelism=1)),
+        queued(job_set("train", bare_tpu_template(selects=False), parallelism=1)),
+    ],
+    ids=["no-queue", "no-shape", "no-accelerator"],
+)
+def test_an_ineligible_template_is_not_changed(kube: Kube, obj: Obj) -> None:
+    template = first_template_of(kube.dry_run(obj))
 
-    for obj in (unqueued, no_shape, no_accelerator):
-        template = first_template_of(kube.dry_run(obj))
-        expect(annotations_of(template)).to(annotations_of(first_template_of(obj)))
-        expect(template).to(have_field("spec.affinity", be_absent()))
+    expect(annotations_of(template)).to(annotations_of(first_template_of(obj)))
+    expect(template).to(have_field("spec.affinity", be_absent()))
 
 
 @pytest.mark.kube_requirement("SLICE-15")
 @pytest.mark.kube_needs("webhooks")
 @pytest.mark.parametrize("pods", [15, 17], ids=["too-few", "too-many"])
 def test_chips_that_do_not_fill_a_partition_exactly_are_refused(kube: Kube, pods: int) -> None:
-    misfit = queued(job_set("train", bare_tpu_template(chips=4), parallelism=pods))
+    uneven = queued(job_set("train", bare_tpu_template(chips=4), parallelism=pods))
 
     # A webhook chooses the code of its refusals.
-    expect(lambda: kube.dry_run(misfit)).to(
+    expect(lambda: kube.dry_run(uneven)).to(
         satisfy_any(be_forbidden_error(), be_invalid_error(), be_bad_request_error())
     )

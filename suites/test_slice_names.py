@@ -19,14 +19,14 @@ from kubeproof.matchers import (
 )
 from kubeproof.suites._jobs import long_named_job
 from kubeproof.suites._objects import uid_of
-from kubeproof.suites._slices import TpuPool, Training, tpu_job, tpu_template
+from kubeproof.suites._slices import TpuJob, TpuPool, tpu_job, tpu_template
 from kubeproof.suites._timing import BRIEFLY
 from kubeproof.suites._workloads import deactivate
 
 MAX_NAME = 49
 
 
-def expect_separate_slices(ours: Training, theirs: Training) -> None:
+def expect_separate_slices(ours: TpuJob, theirs: TpuJob) -> None:
     [our_slice], [their_slice] = ours.await_slices(), theirs.await_slices()
     theirs_as_it_is = have_field("metadata.uid", uid_of(their_slice.get()))
 
@@ -57,9 +57,9 @@ def test_prebuilt_workloads_of_one_name_keep_their_own_slices(tpus: TpuPool) -> 
 
 @pytest.mark.kube_requirement("SLICE-5")
 def test_long_names_that_differ_only_at_the_end_give_short_names_that_differ(tpus: TpuPool) -> None:
-    trainings = [tpus.submit_prebuilt("n" * 62 + last) for last in "ab"]
+    tpu_jobs = [tpus.submit_prebuilt("n" * 62 + last) for last in "ab"]
 
-    for train in trainings:
+    for train in tpu_jobs:
         [only] = train.await_slices()
         expect(only.name).to(have_len(be_numerically("<=", MAX_NAME)))
 
@@ -78,7 +78,7 @@ def test_a_workload_gets_the_same_names_each_time(tpus: TpuPool) -> None:
 
 
 @pytest.mark.kube_requirement("SLICE-6")
-def test_names_that_join_alike_both_get_slices(tpus: TpuPool) -> None:
+def test_workloads_with_the_same_joined_namespace_and_name_both_get_slices(tpus: TpuPool) -> None:
     first = tpus.submit_prebuilt("c", client=tpus.new_namespace("a-b"))
     second = tpus.submit_prebuilt("b-c", client=tpus.new_namespace("a"))
 
@@ -89,9 +89,9 @@ def test_names_that_join_alike_both_get_slices(tpus: TpuPool) -> None:
 @pytest.mark.kube_requirement("SLICE-7")
 def test_a_cut_just_after_a_dot_gives_a_valid_name(tpus: TpuPool) -> None:
     # Wherever the cut falls, it follows a dot in one of these.
-    trainings = [tpus.submit_prebuilt(start + ".a" * 30) for start in ("a", "aa")]
+    tpu_jobs = [tpus.submit_prebuilt(start + ".a" * 30) for start in ("a", "aa")]
 
-    for train in trainings:
+    for train in tpu_jobs:
         train.await_slices()
 
 

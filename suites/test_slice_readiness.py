@@ -20,7 +20,7 @@ from kubeproof.matchers import (
     satisfy_all,
 )
 from kubeproof.suites._objects import await_versions, set_condition, uid_of
-from kubeproof.suites._slices import TpuPool, Training, activate, tpu_job
+from kubeproof.suites._slices import TpuJob, TpuPool, activate, tpu_job
 from kubeproof.suites._timing import BRIEFLY, RETRIED
 from kubeproof.suites._workloads import have_check
 
@@ -29,8 +29,8 @@ def report(check: str, state: str, message: str) -> Matcher:
     return match_object({"status": {"admissionChecks": [{"name": check, "state": state, "message": message}]}})
 
 
-def start_running(tpus: TpuPool) -> tuple[Training, list[Handle]]:
-    """Give a job whose two Slices are active, and those Slices."""
+def start_running(tpus: TpuPool) -> tuple[TpuJob, list[Handle]]:
+    """Return a job whose two Slices are active, and those Slices."""
     train = tpus.submit(tpu_job("train", replicas=2), partitions=2)
     slices = train.await_slices(2)
     activate(*slices)
@@ -39,7 +39,7 @@ def start_running(tpus: TpuPool) -> tuple[Training, list[Handle]]:
 
 
 def contain_any_of(slices: list[Handle]) -> Matcher:
-    """Holds any of these very Slices. Those that replace them have the same names."""
+    """Matches a list with any of these Slices. It compares UIDs, since replacements have the same names."""
     return contain_element(have_field("metadata.uid", be_element_of([uid_of(each.get()) for each in slices])))
 
 
@@ -65,7 +65,7 @@ def test_the_check_is_pending_until_every_slice_is_active(tpus: TpuPool) -> None
 
 @pytest.mark.kube_requirement("SLICE-10")
 @pytest.mark.parametrize("reason", ["FAILED", "SliceCreationFailed"])
-def test_a_failed_slice_takes_the_others_with_it(tpus: TpuPool, reason: str) -> None:
+def test_a_failed_slice_causes_a_retry_and_all_slices_are_deleted(tpus: TpuPool, reason: str) -> None:
     train, slices = start_running(tpus)
     old_slices = contain_any_of(slices)
 
@@ -78,7 +78,7 @@ def test_a_failed_slice_takes_the_others_with_it(tpus: TpuPool, reason: str) -> 
 
 
 @pytest.mark.kube_requirement("SLICE-10")
-def test_a_deleted_slice_takes_the_others_with_it(tpus: TpuPool) -> None:
+def test_a_deleted_slice_causes_a_retry_and_all_slices_are_deleted(tpus: TpuPool) -> None:
     train, slices = start_running(tpus)
     old_slices = contain_any_of(slices)
 

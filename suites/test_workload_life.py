@@ -1,4 +1,4 @@
-"""WORKLOAD: how a job and its Workload start, end and go."""
+"""WORKLOAD: how a job and its Workload start, finish and are deleted."""
 
 import pytest
 
@@ -16,7 +16,7 @@ from kubeproof.matchers import (
     satisfy_all,
 )
 from kubeproof.suites._jobs import QUEUE_LABEL, JobBuilder, end, for_each_job_kind, job, queued
-from kubeproof.suites._objects import held, labelled, uid_of
+from kubeproof.suites._objects import deletion_blocked, labelled, uid_of
 from kubeproof.suites._queues import add_check, open_queue
 from kubeproof.suites._timing import BRIEFLY
 from kubeproof.suites._workloads import IN_USE, be_running, be_suspended, have_check, set_check, submit, workload_of
@@ -88,8 +88,8 @@ def test_the_workload_of_a_deleted_job_is_finished_and_left_to_the_garbage_colle
     owner = kube.create(queued(job("train")))
     train = workload_of(kube, owner)
 
-    # While the job lingers the garbage collector waits, so all that happens to the Workload is the controller's doing.
-    with held(owner):
+    # The garbage collector waits while the job has a finalizer, so only the controller changes the Workload.
+    with deletion_blocked(owner):
         owner.delete()
 
         eventually(train).should(have_condition("Finished", reason="OwnerNotFound"))
@@ -99,7 +99,7 @@ def test_the_workload_of_a_deleted_job_is_finished_and_left_to_the_garbage_colle
 
 @pytest.mark.kube_requirement("WORKLOAD-9")
 @for_each_job_kind
-def test_a_deleted_workload_returns(kube: Kube, build: JobBuilder) -> None:
+def test_a_deleted_workload_is_recreated(kube: Kube, build: JobBuilder) -> None:
     train = submit(kube, build("train"))
     first = uid_of(train.get())
 

@@ -1,4 +1,4 @@
-"""WORKLOAD: which jobs get a Workload, and what it says."""
+"""WORKLOAD: which jobs get a Workload, and what it contains."""
 
 import hashlib
 
@@ -63,7 +63,7 @@ def test_a_queued_job_gets_one_workload(kube: Kube, build: JobBuilder) -> None:
 
 @pytest.mark.kube_requirement("WORKLOAD-1")
 @for_each_job_kind
-def test_an_unlabelled_job_gets_none(kube: Kube, build: JobBuilder) -> None:
+def test_an_unlabelled_job_gets_no_workload(kube: Kube, build: JobBuilder) -> None:
     kube.create(build("unlabelled"))
 
     submit_sentinel(kube, build("sentinel"))
@@ -72,7 +72,7 @@ def test_an_unlabelled_job_gets_none(kube: Kube, build: JobBuilder) -> None:
 
 
 @pytest.mark.kube_requirement("WORKLOAD-1")
-def test_the_child_of_a_managed_job_set_gets_none(kube: Kube) -> None:
+def test_the_child_of_a_managed_job_set_gets_no_workload(kube: Kube) -> None:
     parent = kube.create(queued(job_set("train")))
     workload_of(kube, parent)
     child = kube.create(owned(queued(job("child")), by=parent))

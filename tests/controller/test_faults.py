@@ -18,9 +18,9 @@ from kubeproof.matchers import (
     not_,
 )
 from kubeproof.suites._jobs import job_set, pod_template, queued
-from kubeproof.suites._objects import held, owned
+from kubeproof.suites._objects import deletion_blocked, owned
 from kubeproof.suites._queues import open_queue
-from kubeproof.suites._slices import SLICE_FINALIZER, TpuPool, Training, activate, tpu_job
+from kubeproof.suites._slices import SLICE_FINALIZER, TpuJob, TpuPool, activate, tpu_job
 from kubeproof.suites._timing import BRIEFLY, RETRIED
 from kubeproof.suites._workloads import (
     be_admitted,
@@ -110,7 +110,7 @@ def test_the_finalizer_waits_for_a_slice_that_the_controller_never_heard_of(tpus
         [only] = train.await_slices()
         eventually(kube_proxy.requests(verb="create", kind="Slice")).should(have_len(be_numerically(">", 1)))
 
-        with held(only):
+        with deletion_blocked(only):
             train.workload.delete()
 
             eventually(only).should(be_being_deleted())
@@ -145,7 +145,7 @@ def test_a_workload_that_is_being_deleted_gets_no_finalizer(tpus, kube_proxy):
     train = tpus.submit_prebuilt("train")
     await_firing(refusing)
 
-    with held(train.workload):
+    with deletion_blocked(train.workload):
         train.workload.delete()
         refusing.lift()
         train.workload.patch({"metadata": {"labels": {"look": "again"}}})
@@ -198,7 +198,7 @@ def test_a_fault_at_any_write_of_a_jobs_life_changes_nothing(kube, tpus, kube_pr
         tpus.add_partitions(2)
         owner = kube.create(queued(tpu_job(name, replicas=2)))
         [made] = soon(workloads_of(kube, owner)).should(have_len(1))
-        train = Training(kube, owner, kube.ref("Workload", made["metadata"]["name"]))
+        train = TpuJob(kube, owner, kube.ref("Workload", made["metadata"]["name"]))
         soon(train.slices).should(have_len(2))
         activate(*train.await_slices(2))
         soon(owner).should(be_running())

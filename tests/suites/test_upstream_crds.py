@@ -29,14 +29,16 @@ def run_suites(run_pytest, tmp_path):
 
 def judge_local_queues(run_suites, crd):
     implementation = {"name": crd.stem, "version": "1", "install": [str(crd)], "already_running": True}
-    return run_suites(implementation, "suites/test_queue.py", "-k", "repointed or may_point")
+    return run_suites(
+        implementation, "suites/test_queue.py", "-k", "repointed or may_point or invalid_cluster_queue_name"
+    )
 
 
 ACCEPTED = [f"test_a_queue_may_point_at_a_subdomain[{case}]" for case in ("dotted", "longest")]
 REFUSED = [
     "test_a_queue_cannot_be_repointed",
     *(
-        f"test_a_queue_may_point_at_nothing_else[{case}]"
+        f"test_an_invalid_cluster_queue_name_is_refused[{case}]"
         for case in ("underscore", "upper-case", "two-dots", "empty", "too-long")
     ),
 ]
