@@ -71,7 +71,7 @@ class _Fitting:
             try:
                 self._check_quota(flavor, needs)
                 return flavor["name"], self._hosts(self._resolved.flavors[flavor["name"]] or {}, pod_set)
-            except NoFit:
+            except NoFit as reason:
                 reasons.append(f"flavor {flavor['name']} {reason}")
         raise NoFit(f"Pod set {pod_set['name']} does not fit: {'; '.join(reasons)}")
 
