@@ -90,7 +90,7 @@ class History(Assertion):
                 when = f"at {max(at - self._timeline.start, 0):.2f}s"
                 self._fail(f"{negative_phrase(str(matcher))} in every version: it failed {when}", result, seen)
         if reason := settings().inconclusive():
-            self._fail("has a history that proves nothing", because(None, reason.__str__), versions[-1][1])
+            self._fail("has a history that cannot be trusted", because(None, reason.__str__), versions[-1][1])
 
     def _fail_to_reach(self, matchers: list[Matcher], position: int) -> NoReturn:
         last = self._versions[-1][1]
@@ -110,7 +110,7 @@ class History(Assertion):
         if self._gap:
             self._fail("has no complete history: the watch had a gap", gap_result(self._gap), last)
         if reason := settings().abort():
-            self._fail("has a history that proves nothing", because(None, reason.__str__), last)
+            self._fail("has a history that cannot be trusted", because(None, reason.__str__), last)
         return self._versions
 
     def _catch_up(self) -> None:

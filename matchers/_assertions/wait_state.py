@@ -8,7 +8,8 @@ from typing import Any, NoReturn
 from .._base.result import Detail, MatchResult, because
 from .._base.settings import settings
 from .._base.subjects import Raised, StopTrying, TryAgainAfter, returned_to_user
-from .._comparison.matcher import Matcher, judge, judge_subject
+from .._comparison.context import Context
+from .._comparison.matcher import Matcher, judge_in, judge_subject
 from .._failures.failure import failure, negative_phrase
 from .._failures.timeline import Timeline
 
@@ -81,8 +82,16 @@ class WaitState:
                 self.restart_hold()
         elif self.is_holding:
             self.fail(f": it failed at {time.monotonic() - self.timeline.start:.2f}s", self._result)
-        elif self.options.unless is not None and (terminal := judge(self.options.unless, self._seen)).holds:
-            self.fail(f", and never will: it came to {self.options.unless}", terminal.adding(self._result.explain))
+        elif self.options.unless is not None:
+            self._check_unless(self.options.unless)
+
+    def _check_unless(self, unless: Matcher) -> None:
+        # The wait passes only if this does not match, so the rules for a negation apply.
+        terminal = judge_in(Context(negated=True), unless, self._seen)
+        if terminal.holds:
+            self.fail(f", and never will: it came to {unless}", terminal.adding(self._result.explain))
+        if terminal.holds is None and any(detail.is_near_miss for detail in terminal.explain()):
+            self.fail(", and `unless` would have ended the wait but for its spelling", terminal)
 
     def restart_hold(self) -> None:
         self.deadline = time.monotonic() + (self.options.hold or 0)

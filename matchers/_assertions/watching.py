@@ -75,7 +75,7 @@ class _Watcher:
 
     def _passed_over(self) -> list[Detail]:
         names: list[str] = getattr(self._stream, "passed_over", list)()
-        return [Detail(f"where= turned down {count(len(names), 'object')}: {listing(names)}")] if names else []
+        return [Detail(f"where= excluded {count(len(names), 'object')}: {listing(names)}")] if names else []
 
     def _versions(self, catch_up_timeout: float) -> Iterator[Change | None]:
         """Each change until the deadline, then those still on their way. None means: judge the same state again."""

@@ -22,6 +22,7 @@ class Detail(NamedTuple):
     text: str
     path: FieldPath = ()
     is_note: bool = False
+    is_near_miss: bool = False
 
 
 @dataclass(slots=True)

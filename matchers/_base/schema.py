@@ -1,4 +1,4 @@
-"""What Kubernetes' schemas say of fields: which lists have keys, and which strings are quantities."""
+"""Facts from Kubernetes' schemas, by field name: which lists have keys, which strings are quantities, and so on."""
 
 import re
 from collections.abc import Mapping, Sequence

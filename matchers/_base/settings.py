@@ -1,4 +1,4 @@
-"""The settings hook. It is process-wide, so it holds in threads too."""
+"""`configure`. Its settings apply to the whole process, and so to every thread."""
 
 import math
 import sys

@@ -1,4 +1,4 @@
-"""What assertions are about, and what comes of reading one."""
+"""Subjects of assertions (values, functions, handles and selections), and the outcome of reading one."""
 
 import inspect
 import linecache
@@ -37,7 +37,7 @@ _CONNECTION_ERRORS = {
 
 
 class Change(Protocol):
-    """One new version of a subject. With neither `before` nor `after`, the whole state was read afresh."""
+    """One new version of a subject. With neither `before` nor `after`, the whole state was listed again."""
 
     @property
     def at(self) -> float: ...
@@ -48,11 +48,11 @@ class Change(Protocol):
 
 
 class Watch(Protocol):
-    """A selection's watch may also have `passed_over()`: the names of the objects that its filter turned down."""
+    """A selection's watch may also have `passed_over()`: the names of the objects that its filter excluded."""
 
     @property
     def gap(self) -> str | None:
-        """Why versions may have been missed, if any may."""
+        """Why versions may have been missed, or None if none was."""
 
     def current(self) -> Any:
         """The state as of the last Change taken. Raises NotFound, or whatever prevents reading."""
@@ -61,7 +61,7 @@ class Watch(Protocol):
         """Take the next version, if one comes in time. The first call starts the stream."""
 
     def catch_up(self, timeout: float) -> Iterator[Change]:
-        """Take every version up to the server's present, or set `gap`."""
+        """Take every version up to the server's latest, or set `gap`."""
 
     def close(self) -> None: ...
 
@@ -126,7 +126,7 @@ def is_async(subject: object) -> bool:
 
 
 def read(subject: object) -> object:
-    """Look once at any subject."""
+    """Read any subject once."""
     if is_watchable(subject):
         seen = call(subject.get)
         return Returned(Selected(seen.value)) if isinstance(seen, Returned) and type(seen.value) is list else seen

@@ -68,7 +68,8 @@ class Comparison:
         if differences and not self.kubernetes and context().may_be_negated:
             mismatches = [each for each in differences if each.holds is False]
             extras = [each.field for each in mismatches if isinstance(each, _Extra)]
-            if len(extras) == len(mismatches):
+            # An empty dict is meant as a whole: the test asks whether there are any fields.
+            if extras and len(extras) == len(mismatches) and wanted != {}:
                 check_extra_fields(extras)
         return every(differences) if differences else MatchResult(True, lambda: [Detail(f"found {show(found)}", path)])
 

@@ -1,5 +1,6 @@
 """The matcher: a phrase that finishes "it should ...", and a way to judge."""
 
+from .._base.result import some
 import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable
@@ -7,6 +8,7 @@ from functools import partial
 from typing import Any, NoReturn, TypeAlias
 
 from hamcrest.core.base_matcher import BaseMatcher
+from hamcrest.core.core.isequal import IsEqual
 from hamcrest.core.description import Description
 from hamcrest.core.matcher import Matcher as HamcrestMatcher
 from hamcrest.core.string_description import StringDescription
@@ -20,6 +22,8 @@ from .._base.show import show
 from .._base.subjects import Raised, Returned, TryAgainAfter, describe_error, is_transient, name_of, read
 from .._failures.failure import describe_details, failure, without_secrets_of
 from .context import TOP_LEVEL, Context, context
+from .near_misses import mismatch
+from .never_equal import NeverEqual
 
 __tracebackhide__ = True
 
@@ -81,18 +85,42 @@ def judge(matcher: Matcher, seen: object) -> MatchResult:
     return matcher._judge(seen)
 
 
+def judge_any(matchers: Iterable[Matcher], seen: object) -> MatchResult:
+    """Try each in order until one matches. One that could never be equal is misuse only if none matches."""
+    results: list[MatchResult] = []
+    misuse: NeverEqual | None = None
+    for matcher in matchers:
+        try:
+            results.append(result := matcher._judge(seen))
+        except NeverEqual as error:
+            misuse = misuse or error
+            continue
+        if result.holds:
+            return result
+    if misuse:
+        raise misuse
+    return some(results)
+
+
 def judge_at(path: FieldPath, matcher: Matcher, seen: object) -> MatchResult:
     """Judge what lies at `path` in the current value."""
     return context().at(path).run(matcher._judge, seen).at(*path)
 
 
-def judge_subject(matcher: Matcher, seen: object, start: Context = TOP_LEVEL) -> MatchResult:
-    """As `judge`, for a whole subject. A programming error that it raised is raised again, unless it matches."""
+def judge_in(start: Context, matcher: Matcher, seen: object) -> MatchResult:
+    """Judge a whole subject, starting from this context. No misuse that it raises shows a Secret's data."""
     try:
-        result = start.run(matcher._judge, seen)
+        return start.run(matcher._judge, seen)
+    except NeverEqual as misuse:
+        raise MatcherMisuse(without_secrets_of(seen, str(misuse))) from None
     except MatcherMisuse as misuse:
         misuse.args = (without_secrets_of(seen, str(misuse)),)
         raise
+
+
+def judge_subject(matcher: Matcher, seen: object, start: Context = TOP_LEVEL) -> MatchResult:
+    """As `judge_in`. A programming error that the subject raised is raised again, unless it matches."""
+    result = judge_in(start, matcher, seen)
     if result.holds is None and isinstance(seen, Raised) and not is_transient(seen.error):
         raise seen.error
     return result
@@ -153,22 +181,26 @@ def run_user_code(code: Callable[[], MatchResult | bool]) -> MatchResult | bool:
 
 
 def from_hamcrest(foreign: HamcrestMatcher[Any]) -> Matcher:
-    def mismatch(value: object) -> str:
+    def describe(value: object) -> str:
         description = StringDescription()
         foreign.describe_mismatch(value, description)
         return f"wanted {foreign}, but {description}"
 
     def test(value: object) -> MatchResult | bool:
-        return run_user_code(lambda: bool(foreign.matches(value)) or because(False, lambda: mismatch(value)))
+        if foreign.matches(value):
+            return True
+        if isinstance(foreign, IsEqual) and (result := mismatch(foreign.object, value)).holds is None:
+            return result
+        return because(False, lambda: describe(value))
 
-    return of_values(lambda: f"be {foreign}", test)
+    return of_values(lambda: f"be {foreign}", lambda value: run_user_code(lambda: test(value)))
 
 
 def refuse_function(expected: object) -> None:
     if inspect.isroutine(expected) or isinstance(expected, partial):
         name = getattr(expected, "__name__", "<lambda>")
         fix = "Wrap a predicate in satisfy(...)." if name == "<lambda>" else f"Write {name}() or satisfy({name})."
-        raise MatcherMisuse(f"Got the function {name} where a matcher or a value is due. {fix}")
+        raise MatcherMisuse(f"Got the function {name} where a matcher or a value is expected. {fix}")
 
 
 def wrong_kind(name: str, wanted: str, value: object, fix: str = "") -> MatcherMisuse:

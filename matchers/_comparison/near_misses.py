@@ -16,7 +16,7 @@ from kubeproof._formats.paths import FieldPath, Select, format_path, parse_path
 from .._base.callers import warn_user
 from .._base.lookup import Absent, Ambiguous, as_text, follow
 from .._base.plain import is_object, plain
-from .._base.result import MatcherMisuse, MatchResult, because
+from .._base.result import Detail, MatcherMisuse, MatchResult, because
 from .._base.schema import has_user_keys, holds_quantity, same_quantity
 from .._base.show import contrast, show
 from .context import context
@@ -45,13 +45,13 @@ def mismatch(wanted: object, found: object, path: FieldPath = ()) -> MatchResult
     """The result for two values that are not equal."""
     here = context()
     if here.in_object and (slip := _slip_in_value(wanted, found, here.path + path)):
-        return because(None, lambda: f"{contrast(wanted, found)}. {slip} Write {show(found)}.")
+        return _undecided(lambda: f"{contrast(wanted, found)}. {slip} Write {show(found)}.")
     return because(False, lambda: contrast(wanted, found))
 
 
 def near_miss(found: object, slip: str) -> MatchResult | bool:
     """The result for a value that would match but for a slip, for a matcher that does its own comparing."""
-    return context().in_object and because(None, lambda: f"found {show(found)}. {slip}")
+    return context().in_object and _undecided(lambda: f"found {show(found)}. {slip}")
 
 
 def unless_misspelled(
@@ -79,7 +79,7 @@ def unless_misspelled(
         text = f"is absent, but {format_path(near.path)} is there."
         is_confirmed = near.path[-1] in _WELL_KNOWN_FIELDS or (names_a_value and not result.holds)
         if near.likelihood is Misspelling.CERTAIN or (is_confirmed and not has_user_keys(here.path + path)):
-            return because(None, f"{text} Write that.".__str__)
+            return _undecided(f"{text} Write that.".__str__)
         if result.holds is not here.negated:
             warn_user(f"{format_path((absent.step,))} {text} If that was meant, this assertion checks nothing.")
     return result
@@ -91,6 +91,10 @@ def near_keys(absent: Absent) -> Iterator[NearKey]:
         with suppress(MatcherMisuse, Ambiguous):
             if not isinstance(value := follow(absent.parent, path + below)[0], Absent):
                 yield NearKey(path, value, likelihood)
+
+
+def _undecided(reason: Callable[[], str]) -> MatchResult:
+    return MatchResult(None, lambda: [Detail(reason(), is_near_miss=True)])
 
 
 def _near_paths(absent: Absent) -> Iterator[tuple[FieldPath, FieldPath, Misspelling]]:

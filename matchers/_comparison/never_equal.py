@@ -25,8 +25,6 @@ _JSON_TYPES = {str: "text", int: "a number", float: "a number", bool: "a boolean
 class NeverEqual(MatcherMisuse):
     """A collection catches this for each item, and then asks `raise_unless_mixed`."""
 
-    __module__ = "kubeproof.matchers"
-
 
 class ExtraField(NamedTuple):
     """A `key` of the map `parent`, at `path`, that the wanted value lacks."""

@@ -22,7 +22,7 @@ _LINES = 70
 
 
 def excerpt(value: object, paths: Sequence[FieldPath]) -> list[str]:
-    """Lines that show a value; none for one that the details already show whole."""
+    """The lines that show a value. A small value gets none, since the details already show all of it."""
     value = plain(value)
     value = value["items"] if is_list(value) else value
     if isinstance(value, list) and value and all(is_object(plain(item)) for item in value[:_MEMBERS]):
@@ -85,7 +85,7 @@ def _nodes(value: object) -> Iterator[object]:
 
 
 def _pruned(value: Any, paths: Sequence[FieldPath]) -> Any:
-    """Keep the branches that `paths` lead into, and only a glimpse of the others."""
+    """Keep the branches that `paths` lead into, and abridge the others."""
     if not isinstance(value, dict | list) or _size(value) <= _BRANCH:
         return value
     kept: dict[Any, Any] = {}

@@ -25,7 +25,7 @@ _SECRET_FIELD = re.compile(r"\b(?:data|stringData)\b")
 
 
 def negative_phrase(phrase: str) -> str:
-    """What a subject did, that should have done `phrase`."""
+    """Turn the phrase of a matcher that failed into a headline: "be ready" becomes "was not ready"."""
     for start, negative in (
         ("not ", "was expected not to "),
         ("be ", "was not "),
@@ -114,5 +114,5 @@ def _holds_secret(value: object) -> bool:
 
 
 def _without_data(line: str) -> str:
-    """Mask what a Secret's data is wanted to be, too."""
+    """Mask the expected value of a Secret's data too."""
     return _QUOTED.sub(MASK, line) if _SECRET_FIELD.search(line) else line

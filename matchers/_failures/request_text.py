@@ -1,4 +1,4 @@
-"""What a recorded request looks like, and how it is worded."""
+"""The fields of a recorded request, and its one-line description."""
 
 from kubeproof._formats.objects import Obj, title
 

@@ -57,12 +57,12 @@ class Timeline:
 
     def note_change(self, change: Change, seen: object) -> None:
         if change.before is None and change.after is None:
-            self.note("read afresh" + (f": {_error_line(seen)}" if isinstance(seen, Raised) else ""), change.at)
+            self.note("listed again" + (f": {_error_line(seen)}" if isinstance(seen, Raised) else ""), change.at)
         else:
             self._add(_Entry(change.at, "", change.before, change.after, isinstance(result_of(seen), list)))
 
     def note_polled(self, seen: object) -> None:
-        """A function tells of no changes, so its outcome is compared with the one before."""
+        """A function does not report changes, so its outcome is compared with the one before."""
         error = _error_line(seen) if isinstance(seen, Raised) else None
         # The copy is needed because a function may return the same dict again, changed.
         value = None if error else _snapshot(result_of(seen))
@@ -144,7 +144,7 @@ def _changes(before: Any, after: Any, path: FieldPath) -> Iterator[str]:
         if not path and dig(old, "metadata", "uid") != dig(after, "metadata", "uid"):
             yield "replaced by another object"
             return
-        # The status comes first, since it says most.
+        # Changes to the status are the most useful, so they come first.
         for key in sorted({**old, **after}, key=lambda key: (key != "status", key == "metadata")):
             if key not in _UNREPORTED_FIELDS:
                 yield from _changes(old.get(key, _MISSING), after.get(key, _MISSING), (*path, key))

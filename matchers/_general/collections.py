@@ -1,5 +1,6 @@
 """Lists, sets and selections."""
 
+from .._comparison.matcher import judge_any
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from typing import Any
@@ -101,7 +102,7 @@ def _over(results: list[MatchResult], *, decisive: bool) -> MatchResult:
 
 
 def consist_of(*expected: object) -> Matcher:
-    """These items and no others, in any order. One list or set stands for its items."""
+    """These items and no others, in any order. They may be given as one list or set."""
     matchers = _matchers(expected)
 
     def test(value: object) -> MatchResult:
@@ -118,7 +119,7 @@ def consist_of(*expected: object) -> Matcher:
 
 
 def contain_elements(*expected: object) -> Matcher:
-    """At least these items, each a different one, in any order. One list or set stands for its items."""
+    """At least these items, each a different one, in any order. They may be given as one list or set."""
     matchers = _matchers(expected)
     if not matchers:
         raise MatcherMisuse("contain_elements needs at least one element; with none, anything would match.")
@@ -132,7 +133,7 @@ def contain_elements(*expected: object) -> Matcher:
 
 
 def have_exact_elements(*expected: object) -> Matcher:
-    """These items and no others, in this order. One list stands for its items."""
+    """These items and no others, in this order. They may be given as one list."""
     matchers = _matchers(expected)
 
     def test(value: object) -> MatchResult:
@@ -147,11 +148,11 @@ def have_exact_elements(*expected: object) -> Matcher:
 
 
 def be_element_of(*choices: object) -> Matcher:
-    """Equal to one of these. One list or set stands for its items."""
+    """Equal to one of these. They may be given as one list or set."""
     matchers = _matchers(choices)
 
     def test(value: object) -> MatchResult:
-        result = some(judge(matcher, value) for matcher in matchers)
+        result = judge_any(matchers, value)
         return result if result.holds is None else because(result.holds, lambda: f"found {show(value)}")
 
     return of_values(lambda: f"be one of {_wanted(matchers)}", test)

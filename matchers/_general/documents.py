@@ -27,7 +27,7 @@ def match_yaml(expected: object) -> Matcher:
 
 
 def match_xml(expected: str | bytes) -> Matcher:
-    """The same XML, but for the order of attributes, the prefixes of namespaces, comments and outer white space."""
+    """The same XML, ignoring the order of attributes, the prefixes of namespaces, comments and outer white space."""
     return _document("XML", _read_xml, text_of("match_xml", expected))
 
 

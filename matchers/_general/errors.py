@@ -3,18 +3,16 @@
 import re
 from collections.abc import Callable, Iterator
 
-from hamcrest.core.matcher import Matcher as HamcrestMatcher
-
 from kubeproof._formats.status import Status, failure_in, statuses_of
 
 from .._base.lookup import Absent
 from .._base.plain import plain
-from .._base.result import Detail, MatcherMisuse, MatchResult, because
+from .._base.result import Detail, MatchResult, because
 from .._base.show import show
 from .._base.subjects import Raised, Returned, describe_error, result_of
 from .._comparison.matcher import Matcher, Phrase, describe_raised, judge, no_value, wrong_kind
 from .._comparison.never_equal import refuse_on_selection
-from .outcomes import is_test_mistake, refuse_unchecked, warn_of_exit_status
+from .outcomes import check_success, is_test_mistake, refuse_unchecked
 from .text import brief, message_matcher
 
 __tracebackhide__ = True
@@ -23,7 +21,7 @@ Error = BaseException | Status
 
 
 def of_errors(name: str, phrase: Phrase, test: Callable[[Error], bool | None]) -> Matcher:
-    """A matcher of errors. One that was raised and does not match is undecided, so it satisfies no negation."""
+    """A matcher of errors. A raised error that does not match is undecided, so it fails a negation too."""
 
     def judge_error(seen: object) -> MatchResult:
         if isinstance(seen, Absent):
@@ -45,16 +43,11 @@ def succeed() -> Matcher:
     def judge_outcome(seen: object) -> MatchResult:
         if isinstance(seen, Raised | Absent):
             return no_value(seen)
-        if isinstance(seen, Returned) and seen.value is False:
-            raise MatcherMisuse(
-                "The function returned False, which succeed() would ignore. Use be_true(), or assert inside it."
-            )
-        if isinstance(seen, Returned) and isinstance(seen.value, HamcrestMatcher):
-            raise MatcherMisuse("The function returned a matcher, which checks nothing. Apply it with expect(...).to.")
+        if isinstance(seen, Returned):
+            check_success(seen.value)
         error = _error_in("succeed", seen)
         if error is not None:
             return MatchResult(False, lambda: _explain(seen, error))
-        warn_of_exit_status(result_of(seen))
         return because(True, lambda: _no_error(result_of(seen)))
 
     return Matcher("succeed", judge_outcome)
@@ -118,7 +111,7 @@ def _chain(error: Error) -> Iterator[Error]:
 
 
 def _error_in(name: str, seen: object) -> Error | None:
-    """The error to judge; None if a function or a handle gave none."""
+    """The error to judge, or None if a function or a handle raised none."""
     value = result_of(seen)
     if isinstance(value, BaseException):
         return value

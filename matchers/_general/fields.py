@@ -16,7 +16,7 @@ __tracebackhide__ = True
 
 
 def have_field(path: str, expected: object) -> Matcher:
-    """The field at `path` matches. If it is absent, only `be_absent()` decides anything."""
+    """The field at `path` matches. If it is absent, every matcher but `be_absent()` is undecided."""
     matcher = as_matcher(expected)
 
     def phrase() -> str:

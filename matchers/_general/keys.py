@@ -48,7 +48,8 @@ def _keyed(name: str, key: object, wanted: Matcher | None) -> Matcher:
             absent = Absent(entries, key)
             result = because(False, lambda: f"the key {absent}")
             judge_value = partial(judge_at, (key,), value_matcher)
-            return unless_misspelled(result, absent, judge_value, names_a_value=wanted is not None)
+            checked = unless_misspelled(result, absent, judge_value, names_a_value=wanted is not None)
+            return checked.at(key) if checked.holds is None else result
         keys = {each: judge(wanted_key, each) for each in ([key] if isinstance(key, str) else entries)}
         results = [
             judge_entry(each, entries[each], result) for each, result in keys.items() if result.holds is not False

@@ -1,5 +1,6 @@
 """Composing matchers, and making new ones."""
 
+from .._comparison.matcher import judge_any
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,7 +14,7 @@ from .._comparison.matcher import Matcher, index_keys_of, judge, of_values, run_
 
 __tracebackhide__ = True
 
-_UNDECIDED = "That decides nothing, so it fails a negation too."
+_UNDECIDED = "That is undecided, so it fails a negation too."
 _RAISED = "An error satisfies no negation. To expect one, name it: be_not_found_error(), have_occurred(), ..."
 
 
@@ -39,7 +40,7 @@ def satisfy_all(*expected: object) -> Matcher:
     matchers = _at_least_one("satisfy_all", expected)
     return Matcher(
         lambda: _joined(matchers, "and"),
-        lambda seen: every(_until(False, matchers, seen)),
+        lambda seen: every(_until_mismatch(matchers, seen)),
         index_keys=lambda: (key for matcher in matchers for key in index_keys_of(matcher)),
     )
 
@@ -47,7 +48,7 @@ def satisfy_all(*expected: object) -> Matcher:
 def satisfy_any(*expected: object) -> Matcher:
     """One of these, tried in order until one matches."""
     matchers = _at_least_one("satisfy_any", expected)
-    return Matcher(lambda: _joined(matchers, "or"), lambda seen: some(_until(True, matchers, seen)))
+    return Matcher(lambda: _joined(matchers, "or"), lambda seen: judge_any(matchers, seen))
 
 
 and_ = satisfy_all
@@ -55,7 +56,7 @@ or_ = satisfy_any
 
 
 def with_transform(transform: Callable[[Any], object], expected: object) -> Matcher:
-    """What `transform` makes of the value matches."""
+    """The result of `transform(value)` matches."""
     _require_function("with_transform", transform)
     matcher = as_matcher(expected)
     return of_values(
@@ -98,10 +99,10 @@ def _at_least_one(name: str, expected: Sequence[object]) -> list[Matcher]:
     return [as_matcher(each) for each in expected]
 
 
-def _until(decisive: bool, matchers: list[Matcher], seen: object) -> Iterator[MatchResult]:
+def _until_mismatch(matchers: list[Matcher], seen: object) -> Iterator[MatchResult]:
     for matcher in matchers:
         yield (result := judge(matcher, seen))
-        if result.holds is decisive:
+        if result.holds is False:
             return
 
 

@@ -26,7 +26,7 @@ def be_numerically(comparator: str, expected: object, tolerance: object = None) 
 
 
 def be_temporally(comparator: str, expected: datetime | str, tolerance: timedelta | float | None = None) -> Matcher:
-    """As `be_numerically`, for datetimes and RFC 3339 text. `~` allows a second, which is all that the API keeps."""
+    """As `be_numerically`, for datetimes and RFC 3339 text. `~` allows a second, the precision of the API's times."""
     return _comparison("be_temporally", _moment, comparator, expected, tolerance, _span, 1)
 
 
@@ -52,7 +52,7 @@ def _comparison(
         tolerance = default_tolerance
     bound, margin = read(name, expected), read_tolerance(name, tolerance or 0)
     if _is_nan(bound) or not margin >= margin * 0:
-        raise MatcherMisuse(f"{name} cannot compare with NaN, or within a negative tolerance.")
+        raise MatcherMisuse(f"{name} cannot compare with NaN, or within a negative or infinite tolerance.")
 
     def test(value: object) -> MatchResult | bool:
         found = read(name, value)

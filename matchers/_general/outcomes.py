@@ -2,9 +2,11 @@
 
 import inspect
 import traceback
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from subprocess import CompletedProcess
+
+from hamcrest.core.matcher import Matcher as HamcrestMatcher
 
 from kubeproof._formats.status import statuses_of
 
@@ -32,13 +34,11 @@ def is_test_mistake(error: BaseException) -> bool:
 
 def refuse_unchecked(name: str, returned: Returned) -> None:
     """Refuse a function that raised nothing only because it left the work to whatever it returned."""
-    value = returned.value
-    if _has_not_run(value):
-        raise MatcherMisuse(
-            f"{name} cannot judge a function that returned a {type(value).__name__}: its code has not run."
-        )
-    items = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else [value]
-    for item in items:
+    for item in _items_in(returned.value):
+        if inspect.iscoroutine(item) or (item is returned.value and _has_not_run(item)):
+            raise MatcherMisuse(
+                f"{name} cannot judge a function that returned a {type(item).__name__}: its code has not run."
+            )
         if is_unread(item, since=returned.since):
             problem = (
                 f"The function returned {item} without reading it, so it has not checked that. "
@@ -50,12 +50,26 @@ def refuse_unchecked(name: str, returned: Returned) -> None:
             warn_user(problem)
 
 
-def warn_of_exit_status(value: object) -> None:
+def check_success(value: object) -> None:
+    """Refuse, or warn of, a returned value that was meant to be checked and that `succeed()` would ignore."""
+    items = _items_in(value)
+    if value is False:
+        raise MatcherMisuse(
+            "The function returned False, which succeed() would ignore. Use be_true(), or assert inside it."
+        )
+    if any(isinstance(item, HamcrestMatcher) for item in items):
+        raise MatcherMisuse("The function returned a matcher, which checks nothing. Apply it with expect(...).to.")
+    if isinstance(value, list | tuple) and any(item is False for item in items):
+        warn_user("The function returned False among its results, which succeed() ignores. Assert inside it.")
     if isinstance(value, CompletedProcess) and value.returncode:
         warn_user(
             f"The command exited with {value.returncode}, but succeed() only asks that nothing be raised. "
             'To check the exit status, use have_field("returncode", 0).'
         )
+
+
+def _items_in(value: object) -> Sequence[object]:
+    return list(value.values()) if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else [value]
 
 
 def _has_not_run(value: object) -> bool:

@@ -34,7 +34,7 @@ def be_identical_to(expected: object) -> Matcher:
 
 
 def be_equivalent_to(expected: object) -> Matcher:
-    """Equal by Python's own `==`, so that `True` is 1, and with a tuple as good as a list."""
+    """Equal by Python's own `==`, so that `True` is 1, and a tuple equals a list."""
 
     def test(value: object) -> MatchResult | bool:
         wanted, found = _loose(expected), _loose(value)
@@ -78,7 +78,7 @@ def be_none() -> Matcher:
 
 
 def be_true() -> Matcher:
-    """`True` itself. Anything but a bool is misuse, the text "True" above all."""
+    """`True` itself. Anything but a bool is misuse, including the text "True"."""
     return of_values("be true", lambda value: _bool("be_true", value))
 
 
@@ -94,7 +94,7 @@ def _bool(name: str, value: object) -> bool:
 
 
 def be_zero() -> Matcher:
-    """The zero of its type: None, False, 0, no time, or anything empty."""
+    """The zero of its type: None, False, 0, a zero timedelta, or anything empty."""
 
     def test(value: object) -> MatchResult | bool:
         value = plain(value)

@@ -27,7 +27,7 @@ def be_api_error(
     """An error from the API server, with this reason or with any.
 
     `message` is a substring, a compiled pattern or a matcher. `field` and `cause` are exact, and together with
-    `message` must hold of one and the same cause. `name` and `kind` are those of the Status details.
+    `message` must all match the same cause. `name` and `kind` are those of the Status details.
     """
     if reason is not None and (not isinstance(reason, str) or reason not in REASONS):
         fix = did_you_mean(str(reason), REASONS).strip() or f"The reasons are {', '.join(REASONS)}."

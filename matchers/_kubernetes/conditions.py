@@ -65,7 +65,7 @@ def _judge(obj: Obj, type: str, wanted: dict[str, Matcher], stale_ok: bool) -> M
     missing = because(False, lambda: _missing(type, conditions))
     by_type = {str(dig(condition, "type")): condition for condition in conditions}
     result = unless_misspelled(missing, Absent(by_type, type), judge_one, names_a_value=True)
-    return MatchResult(result.holds, missing.explain).at("status", "conditions")
+    return result.at(*path) if result.holds is None else missing.at("status", "conditions")
 
 
 def _judge_condition(obj: Obj, condition: Obj, wanted: dict[str, Matcher], stale_ok: bool) -> MatchResult:

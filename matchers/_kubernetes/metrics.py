@@ -52,7 +52,7 @@ def have_metric(name: str, value: object = None, *, labels: Mapping[str, object]
             near = f" Found {_listed(named)}." if named else did_you_mean(name, by_name)
             return because(result.holds if wanted is None else None, lambda: f"{series} is absent.{near}")
         if wanted is not None and len(picked) > 1:
-            return because(None, lambda: f"several samples fit, so add labels: {_listed(picked)}")
+            return because(None, lambda: f"several samples match, so add labels: {_listed(picked)}")
         return because(wanted is None or judge(wanted, picked[0].value).holds, lambda: f"found {_listed(picked)}")
 
     return of_objects(f"have metric {series}" + ("" if wanted is None else f" {brief(wanted)}"), test)

@@ -14,9 +14,9 @@ __tracebackhide__ = True
 
 
 def be_ready() -> Matcher:
-    """A Pod or a Node is Ready, a Job is Complete, and a workload has rolled out its present spec in full.
+    """A Pod or a Node is Ready, a Job is Complete, and a workload has fully rolled out its current spec.
 
-    What is being deleted is not ready. A status that lags behind the spec is undecided.
+    An object that is being deleted is not ready. A status that lags behind the spec is undecided.
     """
 
     def test(value: object) -> MatchResult:
@@ -66,7 +66,7 @@ def _stateful_set(obj: Obj) -> dict[str, int]:
     strategy = dig(obj, "spec", "updateStrategy", default={})
     if strategy.get("type") == "OnDelete":
         return counts
-    # Pods below the partition are meant to stay as they are.
+    # Pods below the partition are not updated.
     due = counts["replicas"] - dig(strategy, "rollingUpdate", "partition", default=0)
     updated = dig(obj, "status", "updatedReplicas", default=0)
     return counts | {"updatedReplicas": max(due, updated)}

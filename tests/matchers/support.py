@@ -9,6 +9,10 @@ from types import SimpleNamespace
 import pytest
 from kubernetes.client import ApiException
 
+# Longer than a test may run. A wait with this time must end for another reason, so the test need not read a clock.
+LONG = 90
+TIME_LIMIT = pytest.mark.timeout(60)
+
 API_VERSIONS = dict.fromkeys(["ConfigMap", "Event", "Pod", "Secret"], "v1") | {"Job": "batch/v1"}
 API_VERSIONS |= dict.fromkeys(["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"], "apps/v1")
 

@@ -30,7 +30,7 @@ def test_every_recorded_reply_matches_its_reasons_and_no_other(shared):
 
 
 @pytest.mark.parametrize("reason", REASONS)
-def test_each_named_matcher_both_ways_round(reason):
+def test_each_named_matcher_negated_and_not(reason):
     matcher, error = named(reason)(), api_error(reason, REASONS[reason] or 500)
     other = api_error("Gone" if reason != "Gone" else "Expired", 410)
     expect(raising(error)).to(matcher)
@@ -76,11 +76,11 @@ INVALID = api_error(
         ({"kind": "widgets"}, False),
     ],
 )
-def test_details_must_hold_of_one_cause(details, holds):
+def test_details_must_all_match_the_same_cause(details, holds):
     assert m.be_invalid_error(**details).matches(INVALID) is holds
 
 
-def test_a_batch_that_failed_in_two_ways_is_neither():
+def test_a_batch_that_failed_in_two_ways_is_undecided():
     exists = api_error("AlreadyExists", 409)
     expect(FailToCreateError([exists, exists])).to(m.be_already_exists_error())
     for ending in ("to", "not_to"):

@@ -105,14 +105,14 @@ CAUSES = {
 }
 
 
-def steady(text):
+def without_times(text):
     text = re.sub(r" +no change for .*\n", "", text + "\n")
     return re.sub(r"\.py:\d+", ".py:1", re.sub(r"(?m)(^ +|at )\d+\.\d\ds", r"\g<1>0.00s", text))
 
 
 @pytest.mark.parametrize("scenario", CAUSES, ids=lambda scenario: scenario.__name__)
-def test_a_typical_failure_names_its_cause_early_and_reads_as_pinned(scenario):
-    text = steady(failure_of(scenario))
+def test_a_typical_failure_names_its_cause_early_and_matches_its_snapshot(scenario):
+    text = without_times(failure_of(scenario))
     assert CAUSES[scenario] in "\n".join(text.splitlines()[:5])
     snapshot = SNAPSHOTS / f"{scenario.__name__}.txt"
     if not snapshot.exists():
@@ -135,18 +135,26 @@ def test_a_function_that_returns_the_same_dict_changed_has_a_timeline():
     assert re.search(r"(?s)count -> 2.*count -> 3", message)
 
 
-def test_long_values_are_cut_around_the_difference_unless_verbose():
+def check_a_large_config_map():
     found = obj("ConfigMap") | {"data": {f"key{index}": f"value{index}" for index in range(500)}}
+    expect(found).to(m.match_object({"data": {"key400": "other"}}))
 
-    def check():
-        expect(found).to(m.match_object({"data": {"key400": "other"}}))
 
-    assert "key400: value400" in failure_of(check)
-    assert len(failure_of(check).splitlines()) < 25
-    assert "5001" in failure_of(lambda: expect("a" * 5000 + "Xb").to("a" * 5000 + "Xc"))
+def test_a_large_object_is_cut_around_the_difference():
+    lines = failure_of(check_a_large_config_map).splitlines()
+    assert "    key400: value400" in lines
+    assert len(lines) < 25
+
+
+def test_nothing_is_cut_at_verbosity_2():
     with configure(verbosity=2):
-        assert "key499: value499" in failure_of(check)
-        assert "cut" not in failure_of(check)
+        message = failure_of(check_a_large_config_map)
+    assert message.count("value") >= 500
+    assert "cut" not in message
+
+
+def test_long_texts_are_shown_from_where_they_differ():
+    assert "differ from character 5001" in failure_of(lambda: expect("a" * 5000 + "Xb").to("a" * 5000 + "Xc"))
 
 
 @pytest.mark.parametrize("verbosity", [0, 2])
@@ -162,6 +170,8 @@ def test_secret_data_never_prints(password, verbosity):
         lambda: expect(secret).to(m.have_field("data[tls.key]", "zq-wanted")),
         lambda: expect(secret).to(m.have_field("metadata.annotations", {})),
         lambda: expect(secret).not_to(m.match_object({"data": {"tls.key": encoded}})),
+        lambda: expect(secret).not_to(m.have_field("data[tls.key]", password)),
+        lambda: expect(secret).not_to(m.have_field("data[tls.key]", encoded.swapcase())),
         lambda: expect(secret).to(decoded),
         lambda: expect(secret | {"data": {f"k{index}": encoded for index in range(99)}}).to(m.have_key("absent")),
         lambda: expect(typed).to(m.have_field("data", m.be_empty())),

@@ -39,8 +39,8 @@ SLIPS = {
     "unit in another case": (m.have_field(f"{WEB}.resources.requests.cpu", m.be_quantity("==", "1000M")), '"1"'),
     "key of a keyed list": (m.match_object({"spec": {"containers": [{"name": "WEB"}]}}), '"web"'),
     "item of a plain list": (m.match_object({"spec": {"containers": [{"args": ["--port", 80]}]}}), '"80"'),
-    "condition type": (m.have_condition("ready"), "Did you mean Ready"),
-    "misspelt condition type": (m.have_condition("Resize", False), "Did you mean Resized"),
+    "condition type": (m.have_condition("ready"), "Ready is there"),
+    "misspelt condition type": (m.have_condition("Resize", False), "Resized is there"),
     "condition reason": (m.have_condition("Ready", reason="allStarted"), '"AllStarted"'),
     "condition message": (m.have_condition("Ready", message="every container"), "Every container"),
     "label key": (m.have_label("App"), "app is there"),
@@ -65,6 +65,7 @@ SLIPS = {
     "be_equivalent_to": (m.have_field("spec.priority", m.be_equivalent_to("3")), "Write 3"),
     "have_prefix": (m.have_phase(m.have_prefix("run")), '"Running"'),
     "match_regexp": (m.have_phase(m.match_regexp("^run")), '"Running"'),
+    "PyHamcrest's equal_to": (m.have_phase(hamcrest.equal_to("running")), '"Running"'),
     "satisfy_any": (m.satisfy_any(m.have_phase("Failed"), m.have_phase("running")), '"Running"'),
     "with_transform": (m.with_transform(lambda pod: pod["status"]["phase"], "running"), '"Running"'),
     "equal": (m.equal(POD | {"kind": "pod"}), '"Pod"'),
@@ -281,3 +282,13 @@ def test_no_single_slip_turns_a_failing_negation_into_a_pass():
 def test_the_same_claims_with_another_value_do_pass_when_negated():
     for path, _ in leaves(POD):
         assert all(negation_passes(POD, claim) for claim in claims(path, "other")), path
+
+
+@pytest.mark.parametrize("unless", [m.have_phase("running"), m.have_condition("ready")], ids=str)
+def test_a_near_miss_in_unless_ends_the_wait(unless):
+    wait = eventually(Scripted(POD, obj(status={"phase": "Done"})), unless=unless)
+    assert "but for its spelling" in failure_of(lambda: wait.should(m.have_phase("Done")))
+
+
+def test_an_unless_that_is_undecided_for_another_reason_does_not_end_the_wait():
+    eventually(Scripted(obj(), POD), unless=m.have_phase("Failed")).should(m.have_phase("Running"))

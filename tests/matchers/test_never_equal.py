@@ -83,6 +83,7 @@ NEGATIONS = {
     "not_": lambda expected: expect(POD).to(m.satisfy_all(m.not_(expected))),
     "eventually": lambda expected: eventually(ScriptedSelection([POD])).should_not(m.contain_element(expected)),
     "consistently": lambda expected: consistently(Scripted(POD)).should_not(expected),
+    "unless": lambda expected: eventually(Scripted(POD), unless=expected).should(m.have_name("db")),
     "history": never_in_history,
     "PyHamcrest": lambda expected: hamcrest.assert_that(POD, hamcrest.not_(m.equal(expected))),
 }
@@ -97,6 +98,8 @@ def test_every_way_to_negate_refuses_it(negate, expected):
 
 RIGHT_USES = {
     "an earlier version": (POD, POD | {"status": POD["status"] | {"phase": "Pending"}}),
+    "an empty dict against an object": (POD, {}),
+    "an empty dict against a field": (POD, m.have_field("status", {})),
     "None against an object": (POD, None),
     "an empty list against a selection": (ScriptedSelection([POD]), []),
     "a list of mixed kinds": ([POD, "db"], m.contain_element("web")),
@@ -109,6 +112,10 @@ RIGHT_USES = {
 @pytest.mark.parametrize(("subject", "expected"), RIGHT_USES.values(), ids=RIGHT_USES)
 def test_a_comparison_that_could_be_equal_still_passes(subject, expected):
     expect(subject).not_to(expected)
+
+
+def test_under_pyhamcrest_one_choice_that_matches_is_enough():
+    hamcrest.assert_that(POD, m.satisfy_any("gone", m.have_name("web")))
 
 
 def test_a_wait_for_text_may_meet_an_object_first():

@@ -53,17 +53,17 @@ def test_a_history_holds_every_version_of_an_object_and_of_a_selection(kube):
     assert [len(members) for members in selection.versions] == [0, 1, 1, 1, 1, 0]
 
 
-def test_a_selection_that_stays_empty_names_what_its_filter_turned_down(kube):
+def test_a_selection_that_stays_empty_names_what_its_filter_excluded(kube):
     kube.create(config_map("near-miss"))
     nothing = kube.all("ConfigMap", labels={"app": "web"}, where=lambda _: False)
-    assert "turned down 1 object: near-miss" in failure_of(
+    assert "excluded 1 object: near-miss" in failure_of(
         lambda: eventually(nothing, timeout=0.05).should(m.have_len(1))
     )
 
 
 def test_an_unknown_kind_is_never_not_found(kube):
     with pytest.raises(UnknownKind):
-        eventually(lambda: kube.ref("ConfigMop", "a").get(), timeout=3600).should(m.be_not_found_error())
+        eventually(lambda: kube.ref("ConfigMop", "a").get(), timeout=5).should(m.be_not_found_error())
 
 
 def test_a_forbidden_watch_is_no_proof_of_absence(kube):

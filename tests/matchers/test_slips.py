@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from subprocess import CompletedProcess
 
@@ -44,7 +44,7 @@ def test_a_typo_is_not_the_exception_that_was_expected(anything):
 
 
 @pytest.mark.parametrize(("begin", "wrong", "right"), [(expect, "should", "to"), (m.eventually, "to", "should")])
-def test_the_other_assertions_ending_is_answered_with_the_right_one(begin, wrong, right):
+def test_mixing_up_to_and_should_names_the_right_method(begin, wrong, right):
     assertion = begin(lambda: 1)
     with pytest.raises(AttributeError, match=rf"has no \.{wrong}\. Finish it with \.{right}\("):
         getattr(assertion, wrong)
@@ -69,9 +69,20 @@ def test_returning_work_that_has_not_run_is_no_success(returned):
         expect(lambda: returned).to(m.succeed())
 
 
-def test_returning_a_pyhamcrest_matcher_is_no_success():
+@pytest.mark.parametrize("returned", [hamcrest.equal_to(1), [m.equal(1)]], ids=["PyHamcrest", "in a list"])
+def test_returning_other_forms_of_a_matcher_is_no_success(returned):
     with pytest.raises(MatcherMisuse, match="returned a matcher"):
-        expect(lambda: hamcrest.equal_to(1)).to(m.succeed())
+        expect(lambda: returned).to(m.succeed())
+
+
+def test_returning_a_list_of_coroutines_is_no_success():
+    with closing(asyncio.sleep(0)) as coroutine, pytest.raises(MatcherMisuse, match="has not run"):
+        expect(lambda: [coroutine]).to(m.succeed())
+
+
+def test_returning_a_list_of_comparisons_gets_a_warning():
+    with pytest.warns(RuntimeWarning, match="returned False among"):
+        expect(lambda: [number == 1 for number in (1, 2)]).to(m.succeed())
 
 
 def test_a_command_that_failed_without_raising_gets_a_warning():

@@ -1,4 +1,4 @@
-"""Every matcher, on every kind of input, both ways round, under `expect` and under PyHamcrest."""
+"""Every matcher, on every kind of input, negated and not, under `expect` and under PyHamcrest."""
 
 import re
 from datetime import datetime
@@ -41,11 +41,13 @@ def outcomes(value, matcher):
     return [outcome(assertion, value, matcher) for assertion in ASSERTIONS.values()]
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_matcher(case):
-    for kind, expected in EXPECTED.items():
-        for value in getattr(case, kind):
-            assert outcomes(value, case.matcher) == expected, f"{kind}: {value!r:.300}"
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [pytest.param(case, kind, id=f"{case.name}-{kind}") for case in CASES for kind in EXPECTED if getattr(case, kind)],
+)
+def test_matcher(case, kind):
+    for value in getattr(case, kind):
+        assert outcomes(value, case.matcher) == EXPECTED[kind], f"{value!r:.300}"
 
 
 def test_an_unrelated_error_satisfies_no_matcher_and_no_negation():
@@ -122,7 +124,7 @@ def test_a_wrongly_built_matcher_is_refused_with_the_fix(build, hint):
 
 @pytest.mark.parametrize("error", [NameError("typo"), KeyError("status"), TypeError("arguments")])
 @pytest.mark.parametrize("matcher", [m.succeed(), m.have_occurred(), m.be_not_found_error(), m.not_(1)], ids=str)
-def test_a_programming_error_goes_straight_through(error, matcher):
+def test_a_programming_error_is_raised_unchanged(error, matcher):
     with pytest.raises(type(error)) as caught:
         expect(raising(error)).to(matcher)
     assert caught.value is error

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import subprocess
 import sys
 import threading
@@ -13,10 +14,9 @@ import urllib3
 
 from kubeproof import matchers as m
 from kubeproof.matchers import MatcherMisuse, StopTrying, TryAgainAfter, configure, consistently, eventually, expect
-from tests.matchers.support import Scripted, api_error, failure_of, in_turn, obj, raising
+from tests.matchers.support import LONG, TIME_LIMIT, Scripted, api_error, failure_of, in_turn, obj, raising
 
-# A wait with this timeout that did not end at once would stop the test run, so no clock need be read.
-FOR_EVER = 3600
+pytestmark = TIME_LIMIT
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def _quick():
         yield
 
 
-def test_eventually_calls_once_an_attempt_and_returns_the_last_value():
+def test_eventually_calls_once_per_attempt_and_returns_the_last_value():
     subject = in_turn(1, 2, 3, 4)
     assert eventually(subject).should(m.satisfy_any(0, 3)) == 3
     assert subject.calls == 3
@@ -43,7 +43,7 @@ def test_eventually_calls_once_an_attempt_and_returns_the_last_value():
     ],
     ids=lambda error: type(error).__name__,
 )
-def test_eventually_retries_what_may_clear_but_it_satisfies_no_negation(error):
+def test_a_transient_error_is_retried_and_satisfies_no_negation(error):
     assert eventually(in_turn(error, error, 1)).should(m.succeed()) == 1
     failure_of(lambda: eventually(raising(error), timeout=0.01).should_not(1))
 
@@ -51,12 +51,12 @@ def test_eventually_retries_what_may_clear_but_it_satisfies_no_negation(error):
 @pytest.mark.parametrize("error", [NameError("typo"), KeyError("status"), LookupError("kind"), FileNotFoundError()])
 def test_a_programming_error_ends_a_wait_at_once(error):
     with pytest.raises(type(error)):
-        eventually(raising(error), timeout=FOR_EVER).should(m.succeed())
+        eventually(raising(error), timeout=LONG).should(m.succeed())
 
 
 def test_misuse_ends_a_wait_at_once():
     with pytest.raises(MatcherMisuse, match="returned False"):
-        eventually(lambda: False, timeout=FOR_EVER).should(m.succeed())
+        eventually(lambda: False, timeout=LONG).should(m.succeed())
 
 
 def test_eventually_retries_what_is_undecided():
@@ -80,66 +80,97 @@ def test_a_bad_time_is_refused(function, option, seconds):
         function(lambda: 1, **{option: seconds})
 
 
-def test_there_is_a_last_look_at_the_deadline():
-    assert eventually(in_turn(1, 2), timeout=0.3, interval=FOR_EVER).should(2) == 2
-    failure_of(lambda: consistently(in_turn(1, 2), duration=0.02, interval=FOR_EVER).should(1))
+def test_eventually_calls_once_more_at_the_deadline():
+    assert eventually(in_turn(1, 2), timeout=0.3, interval=LONG).should(2) == 2
 
 
-def test_a_timeout_of_zero_looks_once():
+def test_consistently_calls_once_more_at_the_deadline():
+    failure_of(lambda: consistently(in_turn(1, 2), duration=0.02, interval=LONG).should(1))
+
+
+def test_a_timeout_of_zero_calls_once():
     subject = in_turn(1, 2)
     failure_of(lambda: eventually(subject, timeout=0).should(2))
     assert subject.calls == 1
 
 
-def test_consistently_lasts_its_duration_and_fails_at_the_first_lapse():
+def test_consistently_lasts_its_duration():
     start = time.monotonic()
     assert consistently(lambda: 1, duration=0.05).should_not(2) == 1
     assert time.monotonic() - start >= 0.05
-    for lapse in (2, api_error(), AssertionError()):
-        failure_of(lambda lapse=lapse: consistently(in_turn(1, 1, lapse, 1), duration=FOR_EVER).should(1))
 
 
-def test_a_hold_begins_when_the_state_is_reached_and_must_not_lapse():
+@pytest.mark.parametrize("lapse", [2, api_error(), AssertionError()], ids=["mismatch", "API error", "failed assert"])
+def test_consistently_fails_at_the_first_lapse(lapse):
+    failure_of(lambda: consistently(in_turn(1, 1, lapse, 1), duration=LONG).should(1))
+
+
+def test_a_hold_begins_when_the_state_is_reached():
     start = time.monotonic()
     assert eventually(in_turn(0, 1), hold=0.05).should(1) == 1
     assert time.monotonic() - start >= 0.05
-    assert "for the whole" in failure_of(lambda: eventually(in_turn(0, 1, 1, 0, 1), hold=FOR_EVER).should(1))
+
+
+def test_a_lapse_during_the_hold_fails_the_wait():
+    assert "for the whole" in failure_of(lambda: eventually(in_turn(0, 1, 1, 0, 1), hold=LONG).should(1))
 
 
 def test_a_terminal_state_ends_the_wait():
-    message = failure_of(lambda: eventually(in_turn("new", "failed"), timeout=FOR_EVER, unless="failed").should("done"))
+    message = failure_of(lambda: eventually(in_turn("new", "failed"), timeout=LONG, unless="failed").should("done"))
     assert 'never will: it came to equal "failed"' in message
+
+
+def test_the_awaited_state_passes_even_if_it_is_terminal():
     assert eventually(in_turn(api_error(), "done"), unless=m.be_element_of("done", "failed")).should("done") == "done"
 
 
 @pytest.mark.parametrize("matcher", [m.succeed(), m.have_occurred(), m.not_(1)], ids=str)
 def test_stop_trying_fails_whatever_the_matcher(matcher):
     assert "beyond repair" in failure_of(
-        lambda: eventually(raising(StopTrying("beyond repair")), timeout=FOR_EVER).should(matcher)
+        lambda: eventually(raising(StopTrying("beyond repair")), timeout=LONG).should(matcher)
     )
 
 
 def test_stop_trying_may_come_from_a_predicate():
     stop = m.satisfy(lambda _: raising(StopTrying("no use"))())
-    assert "no use" in failure_of(lambda: eventually(Scripted(obj()), timeout=FOR_EVER).should(stop))
+    assert "no use" in failure_of(lambda: eventually(Scripted(obj()), timeout=LONG).should(stop))
 
 
-def test_try_again_after_replaces_the_interval_and_is_never_a_pass():
-    assert eventually(in_turn(TryAgainAfter(0.01), 1), timeout=FOR_EVER, interval=FOR_EVER).should(1) == 1
-    busy = raising(TryAgainAfter(FOR_EVER, "busy"))
+def test_try_again_after_replaces_the_interval():
+    assert eventually(in_turn(TryAgainAfter(0.01), 1), timeout=LONG, interval=LONG).should(1) == 1
+
+
+def test_try_again_after_is_not_an_error_that_occurred():
+    busy = raising(TryAgainAfter(LONG, "busy"))
     assert "busy" in failure_of(lambda: eventually(busy, timeout=0.01).should(m.have_occurred()))
+
+
+def test_try_again_after_does_not_satisfy_consistently():
+    busy = raising(TryAgainAfter(LONG, "busy"))
     assert "busy" in failure_of(lambda: consistently(busy, duration=0.01).should_not(1))
 
 
-def test_the_time_scale_stretches_timeouts_and_the_default_duration_only():
-    with configure(time_scale=3, timeout=0.01, duration=0.01):
-        assert "within 0.03s" in failure_of(lambda: eventually(lambda: 1).should(2))
-        assert "within 0.06s" in failure_of(lambda: eventually(lambda: 1, timeout=0.02).should(2))
-        assert "whole 0.03s" in failure_of(lambda: consistently(lambda: 1).should(2))
-        assert "whole 5s" in failure_of(lambda: consistently(lambda: 1, duration=5).should(2))
-        with configure(time_scale=0.5):
-            assert "whole 0.01s" in failure_of(lambda: consistently(lambda: 1).should(2))
-        assert "within 0.03s" in failure_of(lambda: eventually(lambda: 1).should(2))
+@pytest.mark.parametrize(
+    ("scale", "wait", "options", "seconds"),
+    [
+        pytest.param(3, eventually, {}, "0.03", id="default timeout is scaled"),
+        pytest.param(3, eventually, {"timeout": 0.02}, "0.06", id="stated timeout is scaled"),
+        pytest.param(3, consistently, {}, "0.03", id="default duration is stretched"),
+        pytest.param(0.5, consistently, {}, "0.01", id="default duration is not shortened"),
+        pytest.param(3, consistently, {"duration": 5}, "5", id="stated duration is not scaled"),
+    ],
+)
+def test_the_time_scale(scale, wait, options, seconds):
+    with configure(time_scale=scale, timeout=0.01, duration=0.01):
+        message = failure_of(lambda: wait(lambda: 1, **options).should(2))
+    assert re.search(r"(?:within|whole) ([\d.]+)s", message)[1] == seconds
+
+
+def test_a_setting_returns_to_its_outer_value_when_the_block_ends():
+    with configure(timeout=0.01):
+        with configure(timeout=0.02):
+            pass
+        assert "within 0.01s" in failure_of(lambda: eventually(lambda: 1).should(2))
 
 
 @pytest.mark.parametrize("subject", [obj, Scripted(obj())], ids=["polled", "watched"])
@@ -147,7 +178,7 @@ def test_an_abort_ends_a_sleeping_wait_in_another_thread(subject):
     messages = []
 
     def wait():
-        messages.append(failure_of(lambda: consistently(subject, duration=FOR_EVER, interval=FOR_EVER).should(obj())))
+        messages.append(failure_of(lambda: consistently(subject, duration=LONG, interval=LONG).should(obj())))
 
     with configure(abort=in_turn(None, None, "the controller exited:\nits last words")):
         thread = threading.Thread(target=wait, daemon=True)
@@ -173,24 +204,27 @@ def test_async_subjects_are_awaited():
     assert "subject() did not equal 3" in failure_of(lambda: asyncio.run(scenario()))
 
 
-def test_a_coroutine_that_hangs_is_given_up_on():
+def test_a_coroutine_that_hangs_is_cancelled():
     async def hang():
-        await asyncio.sleep(FOR_EVER)
+        await asyncio.sleep(LONG)
 
     assert "never returned" in failure_of(lambda: asyncio.run(eventually(hang, timeout=0.01).should(m.have_occurred())))
 
 
-def test_a_coroutine_that_would_never_run_is_misuse():
+@pytest.mark.parametrize(
+    "assertion",
+    [
+        pytest.param(lambda check: expect(lambda: check()).to(m.succeed()), id="returned by the subject"),
+        pytest.param(lambda check: expect(check()).not_to(1), id="given to expect"),
+        pytest.param(lambda check: eventually(check()), id="given to eventually"),
+    ],
+)
+def test_a_coroutine_that_would_never_run_is_misuse(assertion):
     async def check():
         raise AssertionError
 
-    for assertion in (
-        lambda: expect(lambda: check()).to(m.succeed()),
-        lambda: expect(check()).not_to(1),
-        lambda: eventually(check()),
-    ):
-        with pytest.raises(MatcherMisuse, match="has not run"):
-            assertion()
+    with pytest.raises(MatcherMisuse, match="has not run"):
+        assertion(check)
 
 
 def test_unfinished_assertions_are_reported_with_their_lines():
