@@ -1,6 +1,5 @@
 """The matcher: a phrase that finishes "it should ...", and a way to judge."""
 
-from .._base.result import some
 import inspect
 import re
 from collections.abc import Callable, Hashable, Iterable
@@ -17,7 +16,7 @@ from kubeproof._formats.paths import FieldPath
 
 from .._base.lookup import Absent
 from .._base.plain import is_from_kubernetes
-from .._base.result import MatcherMisuse, MatchResult, because
+from .._base.result import MatcherMisuse, MatchResult, because, some
 from .._base.show import show
 from .._base.subjects import Raised, Returned, TryAgainAfter, describe_error, is_transient, name_of, read
 from .._failures.failure import describe_details, failure, without_secrets_of

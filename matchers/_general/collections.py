@@ -1,16 +1,15 @@
 """Lists, sets and selections."""
 
-from .._comparison.matcher import judge_any
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, Sized
 from contextlib import suppress
 from typing import Any
 
 from .._base.plain import is_list, is_object, plain
-from .._base.result import Detail, MatcherMisuse, MatchResult, because, combine_answers, every, some
+from .._base.result import Detail, MatcherMisuse, MatchResult, because, combine_answers, every
 from .._base.show import count, cut, listing, show
 from .._comparison.compare import as_matcher
 from .._comparison.context import context
-from .._comparison.matcher import Matcher, judge, of_values, wrong_kind
+from .._comparison.matcher import Matcher, judge, judge_any, of_values, wrong_kind
 from .._comparison.members import Members, answers_of, effective_items_of, items_of
 from .._comparison.never_equal import NeverEqual, raise_unless_mixed
 from .._comparison.pairing import Pairing, pair_up

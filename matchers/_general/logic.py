@@ -1,16 +1,15 @@
 """Composing matchers, and making new ones."""
 
-from .._comparison.matcher import judge_any
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .._base.result import Detail, MatcherMisuse, MatchResult, every, some
+from .._base.result import Detail, MatcherMisuse, MatchResult, every
 from .._base.show import show
 from .._base.subjects import Raised, refuse_awaitable
 from .._comparison.compare import as_matcher
 from .._comparison.context import context
-from .._comparison.matcher import Matcher, index_keys_of, judge, of_values, run_user_code, wrong_kind
+from .._comparison.matcher import Matcher, index_keys_of, judge, judge_any, of_values, run_user_code, wrong_kind
 
 __tracebackhide__ = True
 

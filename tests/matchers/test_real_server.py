@@ -56,9 +56,7 @@ def test_a_history_holds_every_version_of_an_object_and_of_a_selection(kube):
 def test_a_selection_that_stays_empty_names_what_its_filter_excluded(kube):
     kube.create(config_map("near-miss"))
     nothing = kube.all("ConfigMap", labels={"app": "web"}, where=lambda _: False)
-    assert "excluded 1 object: near-miss" in failure_of(
-        lambda: eventually(nothing, timeout=0.05).should(m.have_len(1))
-    )
+    assert "excluded 1 object: near-miss" in failure_of(lambda: eventually(nothing, timeout=0.05).should(m.have_len(1)))
 
 
 def test_an_unknown_kind_is_never_not_found(kube):
