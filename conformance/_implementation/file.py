@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.versions import check_format
 
 FORMAT = 1
 MAX_BYTES = 1 << 20
@@ -203,8 +204,7 @@ def _read(path: Path) -> dict[str, Any]:
         raise ValueError("TOML must be UTF-8; save the file with that encoding") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
-    if (given := table.pop("format", FORMAT)) != FORMAT:
-        raise ValueError(f"format = {given!r}, but this kubeproof reads format {FORMAT}; correct it, or upgrade")
+    check_format(table.pop("format", FORMAT), FORMAT)
     return table
 
 

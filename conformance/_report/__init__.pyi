@@ -4,16 +4,16 @@ from .folder import JSON as JSON, clear_folder as clear_folder
 from .gate import Verdict as Verdict, judge as judge
 from .merge import read_merged as read_merged
 from .model import (
-    Attempt as Attempt,
     Catalogue as Catalogue,
     Outcome as Outcome,
+    PytestRun as PytestRun,
     Report as Report,
     ReportError as ReportError,
-    Run as Run,
+    TestResult as TestResult,
 )
 from .policy import Policy as Policy
 from .publish import publish_report as publish_report
-from .reader import read_attempt as read_attempt
+from .reader import read_result as read_result
 from .requirements import (
     FILE_NAME as FILE_NAME,
     LEVELS as LEVELS,
@@ -24,5 +24,5 @@ from .requirements import (
 )
 from .shard import Shard as Shard
 from .text import clip as clip, first_line as first_line, printable as printable
-from .writers.document import attempt_entry as attempt_entry
+from .writers.document import result_entry as result_entry
 from .writers.terminal import print_verdict as print_verdict

@@ -6,19 +6,19 @@ from functools import cached_property
 
 from kubeproof.conformance._report import baseline
 from kubeproof.conformance._report.exit_status import ExitStatus
-from kubeproof.conformance._report.model import Attempt, Outcome, Report
+from kubeproof.conformance._report.model import Outcome, Report, TestResult
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.requirements import Level
-from kubeproof.conformance._report.results import Assessment, Cell, Result, assess, grade, matrix
+from kubeproof.conformance._report.results import Assessment, Cell, RequirementResult, assess, grade, matrix
 from kubeproof.conformance._report.text import first_line, plural
 
-_FEW = 3
+_MAX_LISTED = 3
 _HEADLINES = {
     ExitStatus.HOLDS: "Conformance holds",
     ExitStatus.DOES_NOT_HOLD: "Conformance does not hold",
     ExitStatus.UNJUDGED: "Conformance could not be judged",
 }
-_WORDS = {
+_OUTCOME_PHRASES = {
     Outcome.FAILED: "failed",
     Outcome.ERROR: "could not run",
     Outcome.NOT_RUN: "did not run",
@@ -29,7 +29,7 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Objection:
+class GateFailure:
     """One reason why the gate does not hold."""
 
     text: str
@@ -45,41 +45,45 @@ class Objection:
 class Verdict:
     report: Report
     policy: Policy
-    objections: list[Objection]
+    failures: list[GateFailure]
     notes: list[str]
 
     @property
     def status(self) -> ExitStatus:
-        if not self.objections:
+        if not self.failures:
             return ExitStatus.HOLDS
-        unjudged = all(objection.outcome is Outcome.UNJUDGED for objection in self.objections)
+        unjudged = all(failure.outcome is Outcome.UNJUDGED for failure in self.failures)
         return ExitStatus.UNJUDGED if unjudged else ExitStatus.DOES_NOT_HOLD
 
     @property
     def headline(self) -> str:
         if self.policy.shard and self.status is ExitStatus.HOLDS:
             return f"No verdict yet: shard {self.policy.shard} did its share. Give every shard to `kubeproof gate`"
-        return _HEADLINES[self.status] + (f" ({self.policy.narrowing})" if self.policy.narrowing else "")
+        return _HEADLINES[self.status] + (f" ({self.policy.scope})" if self.policy.scope else "")
 
     @property
-    def in_brief(self) -> list[str]:
-        """The objections, with one line for many tests that were left out, or unjudged for the same reason."""
+    def failure_summary(self) -> list[str]:
+        """The failures, with one line for many tests that were left out, or unjudged for the same reason."""
         lines: list[str] = []
-        left_out: list[Objection] = []
-        unjudged: dict[str, list[Objection]] = {}
-        for it in self.objections:
+        left_out: list[GateFailure] = []
+        unjudged: dict[str, list[GateFailure]] = {}
+        for it in self.failures:
             if it.outcome is Outcome.NOT_RUN and it.tests:
                 left_out.append(it)
             elif it.outcome is Outcome.UNJUDGED:
-                unjudged.setdefault(_reason(self.report.attempt(it.tests[0])), []).append(it)
+                unjudged.setdefault(_reason(self.report.result_of(it.tests[0])), []).append(it)
             else:
                 lines.append(str(it))
         for reason, alike in unjudged.items():
             names = ", ".join(str(it.requirement) for it in alike)
-            lines += [f"{names} {_WORDS[Outcome.UNJUDGED]}: {reason}"] if len(alike) > _FEW else map(str, alike)
-        if len(left_out) <= _FEW:
+            lines += (
+                [f"{names} {_OUTCOME_PHRASES[Outcome.UNJUDGED]}: {reason}"]
+                if len(alike) > _MAX_LISTED
+                else map(str, alike)
+            )
+        if len(left_out) <= _MAX_LISTED:
             return [*lines, *map(str, left_out)]
-        tests = plural(len({test for objection in left_out for test in objection.tests}), "test")
+        tests = plural(len({test for failure in left_out for test in failure.tests}), "test")
         return [*lines, f"{tests} of {len(left_out)} requirements did not run, such as {left_out[0].tests[0]}"]
 
     @property
@@ -101,33 +105,39 @@ class Verdict:
     def overall(self) -> Cell:
         results = [assessment.result for assessment in self.assessments.values() if assessment.claimed]
         interrupted = any(run.interrupted for run in self.report.runs)
-        return grade(results, doubtful=interrupted or bool(self.report.problems))
+        return grade(results, incomplete=interrupted or bool(self.report.problems))
 
     @property
-    def tally(self) -> str:
+    def totals(self) -> str:
         results = [assessment.result for assessment in self.assessments.values()]
-        rest = [f"{results.count(it)} {it.label}" for it in Result if it in results and it is not Result.PASSED]
-        return ", ".join([f"{plural(results.count(Result.PASSED), 'requirement')} passed", *rest])
+        rest = [
+            f"{results.count(it)} {it.label}"
+            for it in RequirementResult
+            if it in results and it is not RequirementResult.PASSED
+        ]
+        return ", ".join([f"{plural(results.count(RequirementResult.PASSED), 'requirement')} passed", *rest])
 
 
 def judge(report: Report, policy: Policy) -> Verdict:
     policy.check_against(report.suite)
     accepted = {*report.claims.unsupported, *policy.allow_unsupported}
     judged = _in_scope(report, policy)
-    objections = list(_about_the_run(report, policy))
+    failures = list(_run_failures(report, policy))
     for assessment in judged:
-        objections += _about(assessment, demanded=policy.demands(assessment.requirement), accepted=accepted)
+        failures += _requirement_failures(
+            assessment, demanded=policy.demands(assessment.requirement), accepted=accepted
+        )
     notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged)]
     if policy.baseline:
         regressions, changes = baseline.compare(policy.baseline, report, policy)
-        objections += [Objection(text, requirement) for requirement, text in regressions]
+        failures += [GateFailure(text, requirement) for requirement, text in regressions]
         notes += changes
-    if not objections and not policy.shard and not _proves_something(judged):
-        where = f" in {policy.narrowing}" if policy.narrowing else ""
-        objections.append(Objection(f"Nothing passed{where}, so there is nothing to vouch for."))
-    # A failure is news; a hundred tests that did not run after it are not.
-    objections.sort(key=lambda objection: objection.outcome.rank if objection.outcome else -1)
-    return Verdict(report, policy, objections, notes)
+    if not failures and not policy.shard and not _has_a_pass(judged):
+        where = f" in {policy.scope}" if policy.scope else ""
+        failures.append(GateFailure(f"Nothing passed{where}, so there is nothing to vouch for."))
+    # Failed tests come before tests that did not run.
+    failures.sort(key=lambda failure: failure.outcome.rank if failure.outcome else -1)
+    return Verdict(report, policy, failures, notes)
 
 
 def _in_scope(report: Report, policy: Policy) -> list[Assessment]:
@@ -135,87 +145,85 @@ def _in_scope(report: Report, policy: Policy) -> list[Assessment]:
     covered = [assessment for assessment in claimed if policy.covers(assessment.requirement)]
     if policy.shard is None:
         return covered
-    share = policy.shard.share(test for assessment in claimed for test in assessment.attempts)
+    share = policy.shard.share(test for assessment in claimed for test in assessment.test_results)
     return [
-        replace(assessment, attempts={test: it for test, it in assessment.attempts.items() if test in share})
+        replace(assessment, test_results={test: it for test, it in assessment.test_results.items() if test in share})
         for assessment in covered
-        if not assessment.attempts or share & assessment.attempts.keys()
+        if not assessment.test_results or share & assessment.test_results.keys()
     ]
 
 
-def _proves_something(judged: list[Assessment]) -> bool:
+def _has_a_pass(judged: list[Assessment]) -> bool:
     results = {assessment.result for assessment in judged}
-    return Result.PASSED in results or results == {Result.NOT_APPLICABLE}
+    return RequirementResult.PASSED in results or results == {RequirementResult.NOT_APPLICABLE}
 
 
-def _about_the_run(report: Report, policy: Policy) -> Iterator[Objection]:
+def _run_failures(report: Report, policy: Policy) -> Iterator[GateFailure]:
     if any(run.interrupted for run in report.runs):
-        yield Objection("The run was interrupted.")
+        yield GateFailure("The run was interrupted.")
     for problem in report.problems:
-        yield Objection(problem)
+        yield GateFailure(problem)
     for feature in policy.features:
         if feature not in report.claims.features:
-            yield Objection(f"The feature {feature} is demanded, and {report.claims.name} does not claim it.")
+            yield GateFailure(f"The feature {feature} is demanded, and {report.claims.name} does not claim it.")
 
 
-def _about(assessment: Assessment, *, demanded: bool, accepted: set[str]) -> Iterator[Objection]:
-    if not assessment.attempts:
-        yield Objection("no test checks it", assessment.id, outcome=Outcome.NOT_RUN)
+def _requirement_failures(assessment: Assessment, *, demanded: bool, accepted: set[str]) -> Iterator[GateFailure]:
+    if not assessment.test_results:
+        yield GateFailure("no test checks it", assessment.id, outcome=Outcome.NOT_RUN)
     known = assessment.known_failure is not None
-    refused: dict[Outcome, dict[str, Attempt]] = {}
-    for test, attempt in assessment.attempts.items():
-        if not _is_accepted(attempt, may_fail=known and not demanded, accepted=accepted):
-            refused.setdefault(attempt.outcome, {})[test] = attempt
-    for outcome, attempts in refused.items():
-        text = _describe(outcome, attempts, accepted)
+    refused: dict[Outcome, dict[str, TestResult]] = {}
+    for test, result in assessment.test_results.items():
+        if not _is_accepted(result, may_fail=known and not demanded, accepted=accepted):
+            refused.setdefault(result.outcome, {})[test] = result
+    for outcome, test_results in refused.items():
+        text = _describe(outcome, test_results, accepted)
         if known and outcome is Outcome.FAILED:
             text += f" (a known failure, but all of {assessment.requirement.level} is demanded)"
-        yield Objection(text, assessment.id, tuple(attempts), outcome)
+        yield GateFailure(text, assessment.id, tuple(test_results), outcome)
 
 
-def _is_accepted(attempt: Attempt, *, may_fail: bool, accepted: set[str]) -> bool:
-    if attempt.outcome is Outcome.UNSUPPORTED:
-        return bool(attempt.missing) and accepted.issuperset(attempt.missing)
-    return attempt.outcome in (Outcome.PASSED, Outcome.NOT_APPLICABLE) or (
-        may_fail and attempt.outcome is Outcome.FAILED
-    )
+def _is_accepted(result: TestResult, *, may_fail: bool, accepted: set[str]) -> bool:
+    if result.outcome is Outcome.UNSUPPORTED:
+        return bool(result.missing) and accepted.issuperset(result.missing)
+    return result.outcome in (Outcome.PASSED, Outcome.NOT_APPLICABLE) or (may_fail and result.outcome is Outcome.FAILED)
 
 
-def _describe(outcome: Outcome, attempts: dict[str, Attempt], accepted: set[str]) -> str:
-    first, *others = attempts
+def _describe(outcome: Outcome, test_results: dict[str, TestResult], accepted: set[str]) -> str:
+    first, *others = test_results
     who = f"{first} and {len(others)} more" if others else first
     if outcome is Outcome.UNSUPPORTED:
-        missing = sorted({name for attempt in attempts.values() for name in attempt.missing} - accepted)
+        missing = sorted({name for result in test_results.values() for name in result.missing} - accepted)
         return f"{who} lacked {', '.join(missing)}; to accept that, name it in [unsupported] or --allow-unsupported"
-    detail = _reason(attempts[first])
-    return f"{who} {_WORDS[outcome]}" + (f": {detail}" if detail else "")
+    detail = _reason(test_results[first])
+    return f"{who} {_OUTCOME_PHRASES[outcome]}" + (f": {detail}" if detail else "")
 
 
-def _reason(attempt: Attempt) -> str:
-    return first_line(attempt.message.removeprefix(f"{_WORDS[Outcome.UNJUDGED]}: "))
+def _reason(result: TestResult) -> str:
+    return first_line(result.message.removeprefix(f"{_OUTCOME_PHRASES[Outcome.UNJUDGED]}: "))
 
 
 def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
     name, result = assessment.id, assessment.result
-    if result is Result.KNOWN_FAILURE:
+    if result is RequirementResult.KNOWN_FAILURE:
         yield f"{name} is a known failure: {assessment.known_failure}"
-    if result is Result.PASSED and assessment.known_failure is not None:
+    if result is RequirementResult.PASSED and assessment.known_failure is not None:
         yield f"{name} is listed as a known failure, and now passes; take it out of [known_failures]"
     if assessment.flaky:
         yield f"{name} is flaky: a test of it passed only on a rerun"
-    if result is Result.NOT_APPLICABLE:
-        yield f"{name} {first_line(next(iter(assessment.attempts.values())).message)}"
-    for capability in sorted({capability for it in assessment.attempts.values() for capability in it.missing}):
+    if result is RequirementResult.NOT_APPLICABLE:
+        yield f"{name} {first_line(next(iter(assessment.test_results.values())).message)}"
+    for capability in sorted({capability for it in assessment.test_results.values() for capability in it.missing}):
         reason = report.claims.unsupported.get(capability)
         yield f"{name} is unsupported, for lack of {capability}" + (f": {reason}" if reason else "")
 
 
 def _caveats(judged: list[Assessment]) -> Iterator[str]:
-    """What tests that passed say that they left untried, or were told to overlook. Each is said once."""
+    """What passed tests did not try, or were told to ignore. Each note is given once."""
     names_by_caveat: dict[str, list[str]] = {}
     for assessment in judged:
-        passes = [it for it in assessment.attempts.values() if it.outcome is Outcome.PASSED and not it.flaky]
-        for caveat in dict.fromkeys(line for attempt in passes for line in attempt.message.splitlines()):
+        passes = [it for it in assessment.test_results.values() if it.outcome is Outcome.PASSED and not it.flaky]
+        for caveat in dict.fromkeys(line for result in passes for line in result.message.splitlines()):
             names_by_caveat.setdefault(caveat, []).append(assessment.id)
     for caveat, names in names_by_caveat.items():
-        yield f"{', '.join(names) if len(names) <= _FEW else plural(len(names), 'requirement')}: {caveat}"
+        yield f"{', '.join(names) if len(names) <= _MAX_LISTED else plural(len(names), 'requirement')}: {caveat}"

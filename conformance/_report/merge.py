@@ -4,35 +4,35 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 
-from kubeproof.conformance._report.model import Attempt, Claims, Outcome, Report, ReportError
+from kubeproof.conformance._report.model import Claims, Outcome, Report, ReportError, TestResult
 from kubeproof.conformance._report.reader import read_report
 
 
 def read_merged(paths: Sequence[Path]) -> Report:
     shards = {path: read_report(path) for path in paths}
     first = shards[paths[0]]
-    attempts: dict[str, Attempt] = {}
+    test_results: dict[str, TestResult] = {}
     origins: dict[str, Path] = {}
     for path, shard in shards.items():
         if difference := _difference(first, shard):
             raise ReportError(f"{paths[0]} and {path} are not shards of one run: {difference}")
-        for test, attempt in shard.attempts.items():
-            if attempt.outcome is Outcome.NOT_RUN:
+        for test, result in shard.test_results.items():
+            if result.outcome is Outcome.NOT_RUN:
                 continue
-            earlier = attempts.setdefault(test, attempt)
+            earlier = test_results.setdefault(test, result)
             origin = origins.setdefault(test, path)
-            if (earlier.outcome, earlier.missing) != (attempt.outcome, attempt.missing):
+            if (earlier.outcome, earlier.missing) != (result.outcome, result.missing):
                 raise ReportError(
-                    f"{origin} and {path} overlap and disagree: {test} is {_told(earlier)} in one "
-                    f"and {_told(attempt)} in the other"
+                    f"{origin} and {path} overlap and disagree: {test} is {_describe(earlier)} in one "
+                    f"and {_describe(result)} in the other"
                 )
-            attempts[test] = replace(earlier, flaky=earlier.flaky or attempt.flaky)
+            test_results[test] = replace(earlier, flaky=earlier.flaky or result.flaky)
     runs = tuple(dict.fromkeys(run for shard in shards.values() for run in shard.runs))
-    return replace(first, runs=runs, attempts=attempts)
+    return replace(first, runs=runs, test_results=test_results)
 
 
-def _told(attempt: Attempt) -> str:
-    return attempt.outcome + (f" ({', '.join(attempt.missing)})" if attempt.missing else "")
+def _describe(result: TestResult) -> str:
+    return result.outcome + (f" ({', '.join(result.missing)})" if result.missing else "")
 
 
 def _difference(one: Report, other: Report) -> str | None:
@@ -43,6 +43,6 @@ def _difference(one: Report, other: Report) -> str | None:
         if getattr(one.claims, claim.name) != getattr(other.claims, claim.name):
             return f"their implementation files differ in {claim.name}"
     if one.catalogue.digest != other.catalogue.digest:
-        strays = sorted(one.catalogue.tests.keys() ^ other.catalogue.tests.keys())
-        return "their catalogues differ" + (f": only one has {strays[0]}" if strays else " in requirements")
+        mismatched = sorted(one.catalogue.tests.keys() ^ other.catalogue.tests.keys())
+        return "their catalogues differ" + (f": only one has {mismatched[0]}" if mismatched else " in requirements")
     return None

@@ -33,8 +33,10 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Attempt:
-    """What became of one test."""
+class TestResult:
+    """How one test ended, with the details of a failure."""
+
+    __test__ = False  # pytest would collect it by its name
 
     outcome: Outcome = Outcome.NOT_RUN
     seconds: float = 0.0
@@ -47,7 +49,7 @@ class Attempt:
 
 @dataclass(frozen=True, kw_only=True)
 class Claims:
-    """What an implementation says of itself."""
+    """What an implementation file claims and excuses."""
 
     name: str
     version: str
@@ -57,7 +59,7 @@ class Claims:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class PytestRun:
     """One invocation of pytest. A merged report has several."""
 
     kubeproof: str
@@ -99,8 +101,8 @@ class Catalogue:
 class Report:
     claims: Claims
     catalogue: Catalogue
-    runs: tuple[Run, ...]
-    attempts: Mapping[str, Attempt]
+    runs: tuple[PytestRun, ...]
+    test_results: Mapping[str, TestResult]
 
     @property
     def suite(self) -> Suite:
@@ -108,12 +110,12 @@ class Report:
 
     @property
     def problems(self) -> list[str]:
-        """Reasons to doubt that every test is listed, or that a pass means anything."""
+        """Faults of the runs themselves, such as a test file that could not be imported."""
         return list(dict.fromkeys(problem for run in self.runs for problem in run.problems))
 
     @property
     def unclaimed(self) -> list[str]:
         return [feature for feature in self.suite.features if feature not in self.claims.features]
 
-    def attempt(self, test: str) -> Attempt:
-        return self.attempts.get(test) or Attempt()
+    def result_of(self, test: str) -> TestResult:
+        return self.test_results.get(test) or TestResult()

@@ -37,7 +37,7 @@ class Policy:
             raise ReportError("one shard cannot be compared with a baseline; give --baseline to `kubeproof gate`")
 
     @property
-    def narrowing(self) -> str:
+    def scope(self) -> str:
         """What was chosen for judging, in words; empty if everything was."""
         shard = [f"shard {self.shard}"] if self.shard else []
         return "; ".join(filter(None, [", ".join(self.features), ", ".join(self.levels), *shard]))

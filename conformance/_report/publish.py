@@ -5,7 +5,7 @@ from kubeproof.conformance._report.gate import Verdict
 from kubeproof.conformance._report.model import ReportError
 from kubeproof.conformance._report.writers import badge, document, junit, markdown, page
 
-# report.json goes last: where it is, the others are too.
+# report.json is written last, so that its presence means a complete report.
 _WRITERS = {
     folder.JUNIT: junit.render,
     folder.MARKDOWN: markdown.render,

@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 
 import jsonschema
 
-from kubeproof.conformance._report.model import Attempt, Catalogue, Claims, Outcome, Report, ReportError, Run
+from kubeproof._formats.versions import check_format
+from kubeproof.conformance._report.model import Catalogue, Claims, Outcome, PytestRun, Report, ReportError, TestResult
 from kubeproof.conformance._report.requirements import Feature, Requirement, Suite
 from kubeproof.conformance._report.text import first_line
 from kubeproof.conformance._report.writers.document import FORMAT
@@ -56,23 +57,22 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _validate(document: Any) -> None:
-    found = document.get("format") if isinstance(document, dict) else None
-    if type(found) is not int:
+    if not isinstance(document, dict) or "format" not in document:
         raise ReportError("it is not a kubeproof report: it states no format")
-    if found > FORMAT:
-        raise ReportError(
-            f"its format, {found}, is newer than the {FORMAT} that this kubeproof reads; upgrade kubeproof"
-        )
+    try:
+        check_format(document["format"], FORMAT)
+    except ValueError as error:
+        raise ReportError(str(error)) from None
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_bytes()))
-    if error := jsonschema.exceptions.best_match(validator.iter_errors(document)):
-        raise ValueError(f"at {error.json_path}, {first_line(error.message)}")
+    if mistake := jsonschema.exceptions.best_match(validator.iter_errors(document)):
+        raise ValueError(f"at {mistake.json_path}, {first_line(mistake.message)}")
 
 
 def _report(document: dict[str, Any]) -> Report:
     claims = document["implementation"]
     catalogue = _catalogue(document)
-    if strays := set(claims["features"]) - catalogue.suite.features.keys():
-        raise ValueError(f"the claimed feature {min(strays)} is not in its suite")
+    if mismatched := set(claims["features"]) - catalogue.suite.features.keys():
+        raise ValueError(f"the claimed feature {min(mismatched)} is not in its suite")
     return Report(
         claims=Claims(
             name=claims["name"],
@@ -83,7 +83,7 @@ def _report(document: dict[str, Any]) -> Report:
         ),
         catalogue=catalogue,
         runs=tuple(map(_run, document["runs"])),
-        attempts={test: read_attempt(entry) for test, entry in document["tests"].items()},
+        test_results={test: read_result(entry) for test, entry in document["tests"].items()},
     )
 
 
@@ -95,22 +95,22 @@ def _catalogue(document: dict[str, Any]) -> Catalogue:
         {name: Feature(entry["title"], entry["text"]) for name, entry in head["features"].items()},
         {name: Requirement(entry["feature"], entry["level"], entry["text"]) for name, entry in entries.items()},
     )
-    if strays := {requirement.feature for requirement in suite.requirements.values()} ^ suite.features.keys():
-        raise ValueError(f"its features and requirements disagree about {min(strays)}")
+    if mismatched := {requirement.feature for requirement in suite.requirements.values()} ^ suite.features.keys():
+        raise ValueError(f"its features and requirements disagree about {min(mismatched)}")
     tests: dict[str, tuple[str, ...]] = {}
     for name, entry in entries.items():
         for test in entry["tests"]:
             tests[test] = (*tests.get(test, ()), name)
-    if strays := tests.keys() ^ document["tests"].keys():
-        raise ValueError(f"its requirements and tests disagree about {min(strays)}")
+    if mismatched := tests.keys() ^ document["tests"].keys():
+        raise ValueError(f"its requirements and tests disagree about {min(mismatched)}")
     catalogue = Catalogue(suite, tests)
     if catalogue.digest != head["digest"]:
         raise ValueError("its requirements and tests do not match the catalogue's digest")
     return catalogue
 
 
-def _run(entry: dict[str, Any]) -> Run:
-    return Run(
+def _run(entry: dict[str, Any]) -> PytestRun:
+    return PytestRun(
         kubeproof=entry["kubeproof"],
         command=tuple(entry["command"]),
         started=entry["started"],
@@ -122,8 +122,8 @@ def _run(entry: dict[str, Any]) -> Run:
     )
 
 
-def read_attempt(entry: dict[str, Any]) -> Attempt:
-    return Attempt(
+def read_result(entry: dict[str, Any]) -> TestResult:
+    return TestResult(
         outcome=Outcome(entry["outcome"]),
         seconds=float(entry["seconds"]),
         flaky=entry.get("flaky", False),

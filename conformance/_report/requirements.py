@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
 from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.versions import check_format
 
 Level: TypeAlias = Literal["core", "extended", "stricter"]
 
@@ -66,8 +67,7 @@ def load_suite(folder: Path) -> Suite:
 
 
 def _suite(table: dict[str, Any]) -> Suite:
-    if (found := table.get("format", FORMAT)) != FORMAT:
-        raise RequirementsError(f"it has format {found!r}, and this kubeproof reads {FORMAT}; upgrade kubeproof")
+    check_format(table.get("format", FORMAT), FORMAT)
     _check_keys(table, "", ("format", "name", "version", "features"))
     features: dict[str, Feature] = {}
     requirements: dict[str, Requirement] = {}

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kubeproof.conformance._report.model import Attempt, Outcome, Report
+from kubeproof.conformance._report.model import Outcome, Report, TestResult
 from kubeproof.conformance._report.requirements import LEVELS, Level, Requirement
 
 
-class Result(StrEnum):
-    """How a requirement fared."""
+class RequirementResult(StrEnum):
+    """The result of one requirement, from those of its tests."""
 
     FAILED = "failed"
     KNOWN_FAILURE = "known_failure"
@@ -26,7 +26,7 @@ class Result(StrEnum):
 
 
 class Grade(StrEnum):
-    """How a group of requirements fared."""
+    """The result of a group of requirements."""
 
     FAILURE = "failure"
     PARTIAL = "partial"
@@ -35,46 +35,46 @@ class Grade(StrEnum):
 
 
 _RESULT_OF_WORST = {
-    Outcome.FAILED: Result.FAILED,
-    Outcome.UNJUDGED: Result.UNJUDGED,
-    Outcome.UNSUPPORTED: Result.UNSUPPORTED,
-    Outcome.PASSED: Result.PASSED,
+    Outcome.FAILED: RequirementResult.FAILED,
+    Outcome.UNJUDGED: RequirementResult.UNJUDGED,
+    Outcome.UNSUPPORTED: RequirementResult.UNSUPPORTED,
+    Outcome.PASSED: RequirementResult.PASSED,
 }
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """A requirement, with what became of each of its tests."""
+    """A requirement, with the result of each of its tests."""
 
     id: str
     requirement: Requirement
-    attempts: Mapping[str, Attempt]
+    test_results: Mapping[str, TestResult]
     claimed: bool
     known_failure: str | None
 
     @property
-    def result(self) -> Result:
+    def result(self) -> RequirementResult:
         if not self.claimed:
-            return Result.UNCLAIMED
-        outcomes = {attempt.outcome for attempt in self.attempts.values()}
+            return RequirementResult.UNCLAIMED
+        outcomes = {result.outcome for result in self.test_results.values()}
         if outcomes == {Outcome.NOT_APPLICABLE}:
-            return Result.NOT_APPLICABLE
+            return RequirementResult.NOT_APPLICABLE
         worst = min(outcomes - {Outcome.NOT_APPLICABLE}, key=lambda outcome: outcome.rank, default=Outcome.NOT_RUN)
         if worst is Outcome.FAILED and self.known_failure is not None:
-            return Result.KNOWN_FAILURE
-        return _RESULT_OF_WORST.get(worst, Result.NOT_RUN)
+            return RequirementResult.KNOWN_FAILURE
+        return _RESULT_OF_WORST.get(worst, RequirementResult.NOT_RUN)
 
     @property
     def flaky(self) -> bool:
-        return any(attempt.flaky for attempt in self.attempts.values())
+        return any(result.flaky for result in self.test_results.values())
 
     @property
     def seconds(self) -> float:
-        return round(sum(attempt.seconds for attempt in self.attempts.values()), 3)
+        return round(sum(result.seconds for result in self.test_results.values()), 3)
 
     @property
-    def failures(self) -> dict[str, Attempt]:
-        return {test: it for test, it in self.attempts.items() if it.outcome in (Outcome.FAILED, Outcome.ERROR)}
+    def failed_tests(self) -> dict[str, TestResult]:
+        return {test: it for test, it in self.test_results.items() if it.outcome in (Outcome.FAILED, Outcome.ERROR)}
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def assess(report: Report) -> dict[str, Assessment]:
         name: Assessment(
             name,
             requirement,
-            attempts={test: report.attempt(test) for test in report.catalogue.tests_of[name]},
+            test_results={test: report.result_of(test) for test in report.catalogue.tests_of[name]},
             claimed=requirement.feature in report.claims.features,
             known_failure=report.claims.known_failures.get(name),
         )
@@ -100,25 +100,27 @@ def assess(report: Report) -> dict[str, Assessment]:
     }
 
 
-def grade(results: list[Result], *, doubtful: bool) -> Cell:
-    counted = [result for result in results if result is not Result.NOT_APPLICABLE]
-    passed = counted.count(Result.PASSED)
-    if Result.FAILED in counted or Result.KNOWN_FAILURE in counted:
+def grade(results: list[RequirementResult], *, incomplete: bool) -> Cell:
+    counted = [result for result in results if result is not RequirementResult.NOT_APPLICABLE]
+    passed = counted.count(RequirementResult.PASSED)
+    if RequirementResult.FAILED in counted or RequirementResult.KNOWN_FAILURE in counted:
         return Cell(Grade.FAILURE, passed, len(counted))
-    if passed < len(counted) or doubtful or not results:
+    if passed < len(counted) or incomplete or not results:
         return Cell(Grade.PARTIAL, passed, len(counted))
     return Cell(Grade.SUCCESS if counted else Grade.NOT_APPLICABLE, passed, len(counted))
 
 
 def matrix(report: Report) -> dict[str, dict[Level, Cell]]:
     """A row for each claimed feature, with a cell for each level that it has."""
-    groups: dict[tuple[str, Level], list[Result]] = {}
+    groups: dict[tuple[str, Level], list[RequirementResult]] = {}
     for assessment in assess(report).values():
         groups.setdefault((assessment.requirement.feature, assessment.requirement.level), []).append(assessment.result)
-    doubtful = bool(report.problems)
+    incomplete = bool(report.problems)
     return {
         feature: {
-            level: grade(groups[feature, level], doubtful=doubtful) for level in LEVELS if (feature, level) in groups
+            level: grade(groups[feature, level], incomplete=incomplete)
+            for level in LEVELS
+            if (feature, level) in groups
         }
         for feature in report.suite.features
         if feature in report.claims.features

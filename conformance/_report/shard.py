@@ -21,5 +21,5 @@ class Shard(NamedTuple):
         return f"{self.number}/{self.total}"
 
     def share(self, ids: Iterable[str]) -> set[str]:
-        """Dealt in turn, so that the slow tests of one file spread over all shards."""
+        """Round-robin, so that the slow tests of one file spread over all shards."""
         return set(sorted(set(ids))[self.number - 1 :: self.total])

@@ -1,4 +1,4 @@
-"""Keeping names, messages and logs as harmless text."""
+"""Escaping and shortening names, messages and logs."""
 
 import re
 
@@ -7,7 +7,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    r"""Spell out each character that would act instead of show: ESC becomes `\x1b`."""
+    r"""Escape control characters: ESC becomes `\x1b`."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
@@ -21,7 +21,7 @@ def first_line(text: str, limit: int = 200) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """Keep the start and the end, where a failure's cause and a log's last words are."""
+    """Keep the start and the end, where a failure's cause and a log's last lines are."""
     if len(text) <= limit:
         return text
     half = limit // 2

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from kubeproof._formats.redaction import redact_text
-from kubeproof.conformance._plugin.reporting import cataloguer
+from kubeproof.conformance._plugin.reporting import catalogue_plugin
 from kubeproof.conformance._plugin.reporting.identity import check_declared
 from kubeproof.conformance._report import Catalogue, Suite
 
-# A test is whatever pytest's defaults, the ini file or the run's overrides say is one: none can take away.
+# pytest's default patterns. Those of the ini file and the run are added, so that an override cannot hide a test.
 _DISCOVERY = {"python_files": ["test_*.py", "*_test.py"], "python_classes": ["Test"], "python_functions": ["test"]}
 
 
@@ -34,8 +34,8 @@ def collect_catalogue(config: pytest.Config, folder: Path, suite: Suite) -> tupl
             check=False,
         )
         if not listing.exists():
-            last_words = " ".join(redact_text(child.stdout.decode(errors="replace")).split())[-500:]
-            return Catalogue(suite, {}), [f"The suite's tests could not be listed: {last_words}"]
+            output_end = " ".join(redact_text(child.stdout.decode(errors="replace")).split())[-500:]
+            return Catalogue(suite, {}), [f"The suite's tests could not be listed: {output_end}"]
         found = json.loads(listing.read_bytes())
     tests = {test: tuple(names) for test, names in found["tests"].items()}
     for test, names in tests.items():
@@ -49,7 +49,7 @@ def _arguments(config: pytest.Config, folder: Path, listing: Path) -> list[str]:
     discovery = {key: [*usual, *config.getini(key)] for key, usual in _DISCOVERY.items()}
     conftest_limit = config.invocation_params.dir / config.known_args_namespace.confcutdir
     return [
-        *(f"-p{name}" for name in (*plugins, cataloguer.__name__)),
+        *(f"-p{name}" for name in (*plugins, catalogue_plugin.__name__)),
         "--override-ini=addopts=",
         f"--override-ini=cache_dir={listing.parent}",
         f"--config-file={config.inipath or os.devnull}",

@@ -8,7 +8,7 @@ import pytest
 from kubeproof.conformance._plugin.options import options_of
 from kubeproof.conformance._report import Shard, clear_folder
 
-_CATALOGUER = "kubeproof.conformance._plugin.reporting.cataloguer"
+_CATALOGUE_PLUGIN = "kubeproof.conformance._plugin.reporting.catalogue_plugin"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,7 +27,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
     folder = options_of(config).report
-    if folder is None or config.option.help or config.pluginmanager.has_plugin(_CATALOGUER):
+    if folder is None or config.option.help or config.pluginmanager.has_plugin(_CATALOGUE_PLUGIN):
         return
     from kubeproof.conformance._plugin.reporting import observer
 
@@ -41,13 +41,13 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> Generator[None]:
-    # Shards are dealt from what was collected, so that -k or -m does not move a test to another shard.
+    # Shards are made from what was collected, so that -k or -m does not move a test to another shard.
     before = list(items)
     yield
     collected = list(dict.fromkeys([*before, *items]))
     shard = config.getoption("kube_shard")
     marked = any(item.get_closest_marker("kube_requirement") for item in collected)
-    if (marked or shard) and not config.pluginmanager.has_plugin(_CATALOGUER):
+    if (marked or shard) and not config.pluginmanager.has_plugin(_CATALOGUE_PLUGIN):
         from kubeproof.conformance._plugin.reporting.selection import select
 
         wanted = select(collected, config, shard)

@@ -1,6 +1,6 @@
-"""A plugin for the process that runs a test, which alone knows its exception, its cluster and its secrets.
+"""Attaches a test's result to pytest's report, which carries it to the recorder, also from an xdist worker.
 
-What it learns travels on pytest's own report, and so reaches the recorder from an xdist worker too.
+Only the process that runs a test knows its exception, its cluster and its secrets.
 """
 
 import json
@@ -13,15 +13,15 @@ import pytest
 from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._plugin import stash_keys
 from kubeproof.conformance._plugin.reporting.identity import identify, requirements_of
-from kubeproof.conformance._plugin.reporting.outcomes import Abstention
-from kubeproof.conformance._report import Attempt, Outcome, attempt_entry, clip
+from kubeproof.conformance._plugin.reporting.outcomes import SkipWithOutcome
+from kubeproof.conformance._report import Outcome, TestResult, clip, result_entry
 
 ATTRIBUTE = "kubeproof_observation"
 MAX_TEXT = 50_000
-MAX_MOMENTS = 200
+MAX_TIMELINE_ENTRIES = 200
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_SILENCE = re.compile(r"^ +(?P<text>no change for (?P<seconds>[0-9]+\.[0-9]+)s)$", re.MULTILINE)
+_NO_CHANGE = re.compile(r"^ +(?P<text>no change for (?P<seconds>[0-9]+\.[0-9]+)s)$", re.MULTILINE)
 _Raised: TypeAlias = pytest.ExceptionInfo[BaseException] | None
 
 
@@ -36,13 +36,13 @@ def pytest_runtest_makereport(
         "test": test,
         "requirements": requirements_of(item),
         "cluster": item.stash.get(stash_keys.CLUSTER, None),
-        "attempt": attempt_entry(_attempt(item, report, call.excinfo)),
+        "result": result_entry(_result(item, report, call.excinfo)),
     }
     setattr(report, ATTRIBUTE, json.dumps(observation))
     return report
 
 
-def _attempt(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> Attempt:
+def _result(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> TestResult:
     coloured = item.config.pluginmanager.has_plugin("terminalreporter") and item.config.get_terminal_writer().hasmarkup
 
     def clean(text: str) -> str:
@@ -53,18 +53,18 @@ def _attempt(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> A
         return _failure(item, report, raised, clean)
     if hasattr(report, "wasxfail"):
         reason = report.wasxfail if report.skipped else "it passed, but could not have failed; remove the marker"
-        return Attempt(outcome=Outcome.XFAIL, message=clean(reason))
+        return TestResult(outcome=Outcome.XFAIL, message=clean(reason))
     if report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
         message = clean(reason.removeprefix("Skipped: "))
         if missing := item.stash.get(stash_keys.UNSUPPORTED, None):
-            return Attempt(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
-        outcome = raised.value.outcome if raised and isinstance(raised.value, Abstention) else Outcome.SKIPPED
-        return Attempt(outcome=outcome, message=message)
-    return Attempt(outcome=Outcome.PASSED, message=clean("\n".join(item.stash.get(stash_keys.CAVEATS, []))))
+            return TestResult(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
+        outcome = raised.value.outcome if raised and isinstance(raised.value, SkipWithOutcome) else Outcome.SKIPPED
+        return TestResult(outcome=outcome, message=message)
+    return TestResult(outcome=Outcome.PASSED, message=clean("\n".join(item.stash.get(stash_keys.CAVEATS, []))))
 
 
-def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clean: Callable[[str], str]) -> Attempt:
+def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clean: Callable[[str], str]) -> TestResult:
     crash: Any = getattr(report.longrepr, "reprcrash", None)
     message = (crash.message if crash else report.longreprtext).removeprefix("AssertionError: ")
     message = message.removeprefix("Failed: ")
@@ -73,7 +73,7 @@ def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clea
     if raised and crash:
         own_frames = raised.getrepr(style="short", tbfilter=lambda it: it.traceback.cut(path=item.path).filter(it))
         sections["Traceback"] = clean(str(own_frames))
-    return Attempt(
+    return TestResult(
         outcome=Outcome.ERROR if report.when == "setup" else Outcome.FAILED,
         message=clean(message),
         timeline=tuple((seconds, clean(text)) for seconds, text in _timeline(raised.value if raised else None)),
@@ -83,10 +83,14 @@ def _failure(item: pytest.Item, report: pytest.TestReport, raised: _Raised, clea
 
 def _timeline(error: BaseException | None) -> list[tuple[float, str]]:
     timeline = list(getattr(error, "timeline", ())) if isinstance(error, AssertionError) else []
-    # The silence before a wait gave up is no change, so only its message tells of it.
-    if timeline and (silence := _SILENCE.search(str(error))):
-        timeline.append((timeline[-1][0] + float(silence["seconds"]), silence["text"]))
-    if len(timeline) <= MAX_MOMENTS:
+    # The time without a change before a wait gave up is in its message, but not in its timeline.
+    if timeline and (no_change := _NO_CHANGE.search(str(error))):
+        timeline.append((timeline[-1][0] + float(no_change["seconds"]), no_change["text"]))
+    if len(timeline) <= MAX_TIMELINE_ENTRIES:
         return timeline
-    half = MAX_MOMENTS // 2
-    return [*timeline[:half], (timeline[half][0], f"{len(timeline) - MAX_MOMENTS} more changes"), *timeline[-half:]]
+    half = MAX_TIMELINE_ENTRIES // 2
+    return [
+        *timeline[:half],
+        (timeline[half][0], f"{len(timeline) - MAX_TIMELINE_ENTRIES} more changes"),
+        *timeline[-half:],
+    ]

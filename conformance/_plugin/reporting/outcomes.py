@@ -7,7 +7,7 @@ import pytest
 from kubeproof.conformance._report import Outcome
 
 
-class Abstention(pytest.skip.Exception):  # type: ignore[name-defined, misc]
+class SkipWithOutcome(pytest.skip.Exception):  # type: ignore[name-defined, misc]
     # pytest puts the class's name before a skip's reason, and takes it off again only if it is this one.
     __module__, __qualname__ = "builtins", "Skipped"
 
@@ -19,10 +19,10 @@ class Abstention(pytest.skip.Exception):  # type: ignore[name-defined, misc]
 def does_not_apply(reason: str) -> NoReturn:
     """There is nothing here for this test to check. It is not a pass, and it changes no verdict."""
     __tracebackhide__ = True
-    raise Abstention(Outcome.NOT_APPLICABLE, f"does not apply: {reason}")
+    raise SkipWithOutcome(Outcome.NOT_APPLICABLE, f"does not apply: {reason}")
 
 
 def cannot_judge(reason: str) -> NoReturn:
     """The test could not find out. Unless something else is wrong, the gate exits with status 2."""
     __tracebackhide__ = True
-    raise Abstention(Outcome.UNJUDGED, f"could not be judged: {reason}")
+    raise SkipWithOutcome(Outcome.UNJUDGED, f"could not be judged: {reason}")

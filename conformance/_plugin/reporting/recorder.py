@@ -18,21 +18,21 @@ from kubeproof.conformance._plugin.reporting.catalogue import collect_catalogue
 from kubeproof.conformance._plugin.reporting.identity import suite_of_run
 from kubeproof.conformance._plugin.reporting.pytest_reports import ReportsOfOneTest
 from kubeproof.conformance._report import (
-    Attempt,
     Catalogue,
     Outcome,
     Policy,
+    PytestRun,
     Report,
     ReportError,
     RequirementsError,
-    Run,
+    TestResult,
     Verdict,
     judge,
     load_claims,
     load_suite,
     print_verdict,
     publish_report,
-    read_attempt,
+    read_result,
 )
 
 POLICY = pytest.StashKey[Policy]()
@@ -77,7 +77,7 @@ class Recorder:
         if not hasattr(report, observer.ATTRIBUTE):
             # xdist makes this report up for a test whose worker died.
             if not report.passed and (reports := self._by_node.get(report.nodeid)):
-                reports.add(report, Attempt(outcome=Outcome.ERROR, message=redact_text(report.longreprtext)))
+                reports.add(report, TestResult(outcome=Outcome.ERROR, message=redact_text(report.longreprtext)))
             return
         seen = json.loads(getattr(report, observer.ATTRIBUTE))
         if seen["folder"] != str(self._folder):
@@ -86,7 +86,7 @@ class Recorder:
             self._clusters.add(tuple(seen["cluster"]))
         self._checks[seen["test"]] = tuple(seen["requirements"])
         reports = self._by_node[report.nodeid] = self._tests.setdefault(seen["test"], ReportsOfOneTest())
-        reports.add(report, read_attempt(seen["attempt"]))
+        reports.add(report, read_result(seen["result"]))
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
@@ -113,27 +113,27 @@ class Recorder:
             print_verdict(verdict, folder=self._destination, colour=writer.hasmarkup)
 
     def _report(self) -> Report:
-        attempts = {test: reports.conclude() for test, reports in self._tests.items()}
+        test_results = {test: reports.conclude() for test, reports in self._tests.items()}
         # Options can make tests that the catalogue lacks. They count too, but never in place of a listed one.
         tests = dict(self._catalogue.tests)
         for test, names in self._checks.items():
             if declared := self._catalogue.suite.requirements.keys() & {*names, *tests.get(test, ())}:
                 tests[test] = tuple(sorted(declared))
-        strays = [
+        unmarked_failures = [
             f"{test} failed; it names no requirement."
-            for test, attempt in attempts.items()
-            if test not in tests and attempt.outcome in (Outcome.FAILED, Outcome.ERROR)
+            for test, result in test_results.items()
+            if test not in tests and result.outcome in (Outcome.FAILED, Outcome.ERROR)
         ]
         return Report(
             claims=self._claims,
             catalogue=Catalogue(self._catalogue.suite, tests),
-            runs=(self._run([*self._problems, *strays, *_weakenings(self._config)]),),
-            attempts={test: attempt for test, attempt in attempts.items() if test in tests},
+            runs=(self._run([*self._problems, *unmarked_failures, *_settings_that_check_less(self._config)]),),
+            test_results={test: result for test, result in test_results.items() if test in tests},
         )
 
-    def _run(self, problems: list[str]) -> Run:
+    def _run(self, problems: list[str]) -> PytestRun:
         shard = self._config.getoption("kube_shard")
-        return Run(
+        return PytestRun(
             kubeproof=__version__,
             command=_command(self._config),
             started=self._started.isoformat(timespec="seconds"),
@@ -145,12 +145,12 @@ class Recorder:
         )
 
 
-def _weakenings(config: pytest.Config) -> Iterator[str]:
+def _settings_that_check_less(config: pytest.Config) -> Iterator[str]:
     """Settings under which every test runs, but checks less."""
     if sys.flags.optimize:
         yield "Python ran with -O, which drops assert statements."
     if options_of(config).timeout_scale < 1:
-        yield "--kube-timeout-scale was below 1, which cuts every `consistently` short."
+        yield "--kube-timeout-scale was below 1, which shortens timeouts and the generic checks' quiet periods."
 
 
 def _command(config: pytest.Config) -> tuple[str, ...]:

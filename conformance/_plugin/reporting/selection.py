@@ -24,7 +24,7 @@ def select(items: list[pytest.Item], config: pytest.Config, shard: Shard | None)
 
 
 def _group(items: list[pytest.Item]) -> dict[Path | None, dict[pytest.Item, str]]:
-    """Tests' ids by suite. Those that check no requirement are dealt apart, as the catalogue does not list them."""
+    """Tests' ids by suite. Those with no requirement are sharded separately: the catalogue does not list them."""
     groups: dict[Path | None, dict[pytest.Item, str]] = {}
     for item in items:
         folder, test = identify(item)

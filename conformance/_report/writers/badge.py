@@ -4,7 +4,7 @@ from kubeproof.conformance._report.exit_status import ExitStatus
 from kubeproof.conformance._report.gate import Verdict
 from kubeproof.conformance._report.writers.templates import TEMPLATES
 
-_LOOKS = {
+_WORD_AND_COLOUR = {
     ExitStatus.HOLDS: ("holds", "#1a7f37"),
     ExitStatus.DOES_NOT_HOLD: ("fails", "#cf222e"),
     ExitStatus.UNJUDGED: ("not judged", "#9a6700"),
@@ -12,8 +12,8 @@ _LOOKS = {
 
 
 def render(verdict: Verdict) -> str:
-    word, colour = _LOOKS[verdict.status]
-    if verdict.status is ExitStatus.HOLDS and verdict.policy.narrowing:
+    word, colour = _WORD_AND_COLOUR[verdict.status]
+    if verdict.status is ExitStatus.HOLDS and verdict.policy.scope:
         word, colour = ("one shard", "#6e7781") if verdict.policy.shard else ("holds in part", "#9a6700")
     message = f"{word}, {verdict.overall.passed}/{verdict.overall.total}"
     return TEMPLATES.get_template("badge.svg.j2").render(label="conformance", message=message, colour=colour)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from kubeproof.conformance._report.gate import Verdict
-from kubeproof.conformance._report.model import Attempt, Run
+from kubeproof.conformance._report.model import PytestRun, TestResult
 from kubeproof.conformance._report.results import Assessment
 
 FORMAT = 1
@@ -35,12 +35,12 @@ def render(verdict: Verdict) -> str:
             },
         },
         "requirements": {name: _requirement(assessment) for name, assessment in verdict.assessments.items()},
-        "tests": {test: attempt_entry(report.attempt(test)) for test in sorted(report.catalogue.tests)},
+        "tests": {test: result_entry(report.result_of(test)) for test in sorted(report.catalogue.tests)},
     }
     return json.dumps(document, indent=2) + "\n"
 
 
-def _run(run: Run) -> dict[str, Any]:
+def _run(run: PytestRun) -> dict[str, Any]:
     return asdict(run) | {"clusters": [{"kind": kind, "version": version} for kind, version in run.clusters]}
 
 
@@ -48,19 +48,19 @@ def _requirement(assessment: Assessment) -> dict[str, Any]:
     entry = asdict(assessment.requirement) | {
         "result": assessment.result,
         "seconds": assessment.seconds,
-        "tests": list(assessment.attempts),
+        "tests": list(assessment.test_results),
     }
-    failure = "\n\n".join(f"{test}\n{attempt.message}" for test, attempt in assessment.failures.items())
+    failure = "\n\n".join(f"{test}\n{result.message}" for test, result in assessment.failed_tests.items())
     return entry | _only_given(flaky=assessment.flaky, failure=failure)
 
 
-def attempt_entry(attempt: Attempt) -> dict[str, Any]:
-    return {"outcome": attempt.outcome, "seconds": attempt.seconds} | _only_given(
-        flaky=attempt.flaky,
-        missing=attempt.missing,
-        message=attempt.message,
-        timeline=[{"seconds": round(seconds, 3), "text": text} for seconds, text in attempt.timeline],
-        sections=attempt.sections,
+def result_entry(result: TestResult) -> dict[str, Any]:
+    return {"outcome": result.outcome, "seconds": result.seconds} | _only_given(
+        flaky=result.flaky,
+        missing=result.missing,
+        message=result.message,
+        timeline=[{"seconds": round(seconds, 3), "text": text} for seconds, text in result.timeline],
+        sections=result.sections,
     )
 
 

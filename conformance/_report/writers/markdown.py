@@ -27,12 +27,12 @@ _MARKUP = re.compile(
 def render(verdict: Verdict) -> str:
     blocks = [
         f"## {_text(verdict.headline)}",
-        _text(f"{verdict.subject}: {verdict.tally}."),
+        _text(f"{verdict.subject}: {verdict.totals}."),
         "\n".join(_matrix(verdict)),
     ]
     if verdict.report.unclaimed:
         blocks.append(_text(f"Not claimed: {', '.join(verdict.report.unclaimed)}."))
-    blocks += [*_list("Why not", verdict.in_brief), *_list("Notes", verdict.notes), *_failures(verdict)]
+    blocks += [*_list("Why not", verdict.failure_summary), *_list("Notes", verdict.notes), *_failures(verdict)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -56,11 +56,11 @@ def _list(title: str, entries: Sequence[str]) -> Iterator[str]:
 
 
 def _failures(verdict: Verdict) -> Iterator[str]:
-    failures = [(it, *failure) for it in verdict.assessments.values() for failure in it.failures.items()]
-    for assessment, test, attempt in failures[:MAX_ENTRIES]:
+    failures = [(it, *failure) for it in verdict.assessments.values() for failure in it.failed_tests.items()]
+    for assessment, test, result in failures[:MAX_ENTRIES]:
         yield f"### {_text(assessment.id)}: {_text(test)}"
         yield f"> {_text(' '.join(assessment.requirement.text.split()))}"
-        yield _code(clip(attempt.message, MAX_MESSAGE))
+        yield _code(clip(result.message, MAX_MESSAGE))
 
 
 def _text(text: str) -> str:

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from kubeproof.conformance._report.gate import Verdict
 from kubeproof.conformance._report.requirements import LEVELS
-from kubeproof.conformance._report.results import Result
+from kubeproof.conformance._report.results import RequirementResult
 from kubeproof.conformance._report.writers.templates import FOLDER, TEMPLATES
 
 # A failed wait spells its timeline out after the diff; the page draws it instead.
@@ -19,7 +19,7 @@ _SPELLED_TIMELINE = re.compile(r"\n *(?:\n +[0-9]+\.[0-9]{2}s  .*)+(?:\n +no cha
 
 def render(verdict: Verdict) -> str:
     script = (FOLDER / "report.js").read_text(encoding="utf-8")
-    order = list(Result)
+    order = list(RequirementResult)
     assessments = sorted(verdict.assessments.values(), key=lambda assessment: order.index(assessment.result))
     return TEMPLATES.get_template("report.html.j2").render(
         verdict=verdict,

@@ -1,4 +1,4 @@
-"""The matrix and the verdict, for a terminal. The verdict is last, where the eye lands."""
+"""The matrix and the verdict, for a terminal. The verdict is the last line."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None 
     say(verdict.subject, "bold")
     for line in _listed(verdict.notes, "note"):
         say(line)
-    for line in _listed(verdict.in_brief, "refused"):
+    for line in _listed(verdict.failure_summary, "refused"):
         say(line, "red")
     say("")
     console.print(_table(verdict))
@@ -41,7 +41,7 @@ def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None 
         say(f"Not claimed: {', '.join(verdict.report.unclaimed)}")
     if folder:
         say(f"Report: {folder / HTML}")
-    say(f"{verdict.headline}. {verdict.tally}.", _STATUSES[verdict.status])
+    say(f"{verdict.headline}. {verdict.totals}.", _STATUSES[verdict.status])
 
 
 def _listed(entries: Sequence[str], label: str) -> list[str]:

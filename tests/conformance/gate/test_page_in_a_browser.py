@@ -6,7 +6,7 @@ import pytest
 
 from kubeproof.conformance._report.writers import page as page_writer
 from tests.conformance.gate.browser import chromium
-from tests.conformance.gate.made_up import NASTY, saying
+from tests.conformance.gate.sample_reports import MARKUP_AND_CONTROLS, verdict_with_text
 from tests.mutants.catalogue import write_implementation
 
 pytestmark = pytest.mark.slow
@@ -72,7 +72,7 @@ def test_the_filters_narrow_the_list(page, report):
     assert shown(page) == ["QUEUE-1", "QUEUE-2", "QUEUE-7"]
     enter(page, "text", "IMMUTABLE")
     assert shown(page) == ["QUEUE-1"]
-    page.each("#objections a[href$=SLICE-4]", "it.click()")
+    page.each("#failures a[href$=SLICE-4]", "it.click()")
     assert "SLICE-4" in shown(page)
 
 
@@ -99,7 +99,7 @@ def test_it_follows_the_colour_scheme(page, report, scheme):
 
 def test_hostile_text_is_only_shown(page, tmp_path):
     path = tmp_path / "report.html"
-    path.write_text(page_writer.render(saying(NASTY)), encoding="utf-8")
+    path.write_text(page_writer.render(verdict_with_text(MARKUP_AND_CONTROLS)), encoding="utf-8")
     page.open(path)
     assert page.evaluate("document.images.length") == 0
     assert "<img src=x onerror=alert(1)>" in page.each(".message")[0]

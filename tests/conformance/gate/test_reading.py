@@ -10,19 +10,19 @@ from kubeproof.conformance._cli import main
 from kubeproof.conformance._implementation.file import load_implementation
 from kubeproof.conformance._report.claims import load_claims
 from kubeproof.conformance._report.gate import judge
-from kubeproof.conformance._report.model import Attempt, Outcome
+from kubeproof.conformance._report.model import Outcome, TestResult
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.reader import SCHEMA, read_report
 from kubeproof.conformance._report.requirements import load_suite
-from kubeproof.conformance._report.results import Grade, Result
+from kubeproof.conformance._report.results import Grade, RequirementResult
 from kubeproof.conformance._report.writers import document
-from tests.conformance.gate.made_up import TESTS, report
+from tests.conformance.gate.sample_reports import TESTS, report
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
 
-def as_json(made_up):
-    return json.loads(document.render(judge(made_up, Policy())))
+def as_json(sample):
+    return json.loads(document.render(judge(sample, Policy())))
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def gate(tmp_path, capsys):
 
 
 def test_shards_may_overlap_where_they_agree(gate):
-    flaky = Attempt(outcome=Outcome.PASSED, flaky=True)
+    flaky = TestResult(outcome=Outcome.PASSED, flaky=True)
     status, output = gate(as_json(report(a1="not_run")), as_json(report(b1="not_run", a2=flaky)))
     assert status == 0
     assert "A-2 is flaky" in output
@@ -119,7 +119,7 @@ def test_the_schema_names_every_value_of_the_model():
     jsonschema.Draft202012Validator.check_schema(schema)
     parts = schema["$defs"]
     assert set(parts["test"]["properties"]["outcome"]["enum"]) == set(Outcome)
-    assert set(parts["requirement"]["properties"]["result"]["enum"]) == set(Result)
+    assert set(parts["requirement"]["properties"]["result"]["enum"]) == set(RequirementResult)
     assert set(parts["grade"]["enum"]) == set(Grade)
 
 

@@ -32,7 +32,7 @@ def test_the_nearest_file_above_governs(tmp_path):
         ('"extended"', '"extend"', r"A-2\.level is 'extend'.* Did you mean extended\?"),
         ('"1.0"', "1.0", "version must be given, as text"),
         ('name = "tiny"', "", "name must be given"),
-        ('name = "tiny"', "format = 2", "format 2.*upgrade kubeproof"),
+        ('name = "tiny"', "format = 2", "format, 2, is newer.*upgrade kubeproof"),
         ("B-1", "A-1", "A-1 is declared in both A and B"),
         ("B-1", '"B 1"', "'B 1' in features.B.requirements is not an id"),
         ("[features.B]", "[features.C]\n[features.B]", "features.C.requirements must hold one or more tables"),

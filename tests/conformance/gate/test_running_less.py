@@ -221,9 +221,9 @@ def test_a_failure_outside_any_requirement(tiny):
     assert "test_unmarked failed; it names no requirement" in tiny.output
 
 
-def test_waits_cut_short(tiny):
+def test_a_timeout_scale_below_1(tiny):
     assert tiny.run(pytest_options=["--kube-timeout-scale=0.01"]) == 1
-    assert "--kube-timeout-scale was below 1" in tiny.output
+    assert "--kube-timeout-scale was below 1, which shortens timeouts" in tiny.output
 
 
 @pytest.mark.parametrize("fault", ["option", "conftest", "implementation"])

@@ -1,18 +1,18 @@
 import pytest
 
 from kubeproof.conformance._report.gate import judge
-from kubeproof.conformance._report.model import Attempt, Outcome, ReportError
+from kubeproof.conformance._report.model import Outcome, ReportError, TestResult
 from kubeproof.conformance._report.policy import Policy
-from tests.conformance.gate.made_up import LEVELS, TESTS, lacking, report
+from tests.conformance.gate.sample_reports import LEVELS, TESTS, lacking, report
 
 GAPS = ["not_run", "skipped", "xfail", "error"]
 
 
-def verdict(made_up, **policy):
-    return judge(made_up, Policy(**policy))
+def verdict(sample, **policy):
+    return judge(sample, Policy(**policy))
 
 
-def said(entries):
+def joined(entries):
     return "\n".join(map(str, entries))
 
 
@@ -40,29 +40,30 @@ def test_a_requirement_is_as_good_as_its_worst_test(test, name, outcome, result,
     assert judged.status == status
 
 
-def test_a_failure_outweighs_a_gap_and_a_doubt():
+def test_a_failure_outweighs_a_gap_and_an_unjudged_test():
     judged = verdict(report(a1="not_run", a1b="failed", b1="unjudged"))
     assert (judged.matrix["A"]["core"].grade, judged.status) == ("failure", 1)
-    assert "a1b failed" in str(judged.objections[0])
+    assert "a1b failed" in str(judged.failures[0])
 
 
-def test_many_tests_left_out_are_told_in_one_line():
+def test_many_tests_left_out_are_listed_in_one_line():
     judged = verdict(report(rest="not_run", a2="failed"))
-    assert judged.in_brief == ["A-2: a2 failed", "5 tests of 4 requirements did not run, such as a1"]
+    assert judged.failure_summary == ["A-2: a2 failed", "5 tests of 4 requirements did not run, such as a1"]
 
 
-def test_one_reason_for_many_unjudged_requirements_is_told_once():
+def test_one_reason_for_many_unjudged_requirements_is_given_once():
     no_crd, restless = (
-        Attempt(outcome=Outcome.UNJUDGED, message=f"could not be judged: {reason}") for reason in ("no CRD", "restless")
+        TestResult(outcome=Outcome.UNJUDGED, message=f"could not be judged: {reason}")
+        for reason in ("no CRD", "restless")
     )
-    assert verdict(report(rest=no_crd)).in_brief == ["A-1, A-2, A-3, B-1 could not be judged: no CRD"]
-    assert verdict(report(a3=no_crd, b1=restless)).in_brief == [
+    assert verdict(report(rest=no_crd)).failure_summary == ["A-1, A-2, A-3, B-1 could not be judged: no CRD"]
+    assert verdict(report(a3=no_crd, b1=restless)).failure_summary == [
         "A-3: a3 could not be judged: no CRD",
         "B-1: b1 could not be judged: restless",
     ]
 
 
-def test_what_does_not_apply_is_no_pass_and_no_objection():
+def test_what_does_not_apply_is_neither_a_pass_nor_a_failure():
     judged = verdict(report(b1="not_applicable"))
     assert (judged.assessments["B-1"].result, str(judged.matrix["B"]["core"])) == ("not_applicable", "not applicable")
     assert (judged.status, str(judged.overall)) == (0, "success 3/3")
@@ -88,40 +89,40 @@ def test_a_known_failure_excuses_no_gap(gap):
 def test_a_known_failure_that_passes_is_pointed_out():
     judged = verdict(report(claims=known("A-2")))
     assert judged.status == 0
-    assert "A-2 is listed as a known failure, and now passes" in said(judged.notes)
+    assert "A-2 is listed as a known failure, and now passes" in joined(judged.notes)
 
 
 def test_every_missing_capability_must_be_named():
-    made_up = report(a1=lacking("restart", "webhooks"), claims={"unsupported": {"restart": "runs in the cluster"}})
-    assert "lacked webhooks;" in said(verdict(made_up).objections)
-    judged = verdict(made_up, allow_unsupported=("webhooks",))
+    sample = report(a1=lacking("restart", "webhooks"), claims={"unsupported": {"restart": "runs in the cluster"}})
+    assert "lacked webhooks;" in joined(verdict(sample).failures)
+    judged = verdict(sample, allow_unsupported=("webhooks",))
     assert (judged.status, judged.matrix["A"]["core"].grade) == (0, "partial")
     assert verdict(report(a1=lacking())).status == 1
 
 
 @pytest.mark.parametrize(
-    ("made_up", "policy"),
+    ("sample", "policy"),
     [
         (report(claims={"features": ()}), {}),
         (report(rest=lacking("x")), {"allow_unsupported": ("x",)}),
         (report(), {"features": ("B",), "levels": ("stricter",)}),
     ],
 )
-def test_a_gate_with_nothing_to_show_does_not_hold(made_up, policy):
-    assert "Nothing passed" in said(verdict(made_up, **policy).objections)
+def test_a_gate_with_nothing_to_show_does_not_hold(sample, policy):
+    assert "Nothing passed" in joined(verdict(sample, **policy).failures)
 
 
 def test_levels_and_features_narrow_the_gate_and_say_so():
-    made_up = report(a3="failed")
-    assert verdict(made_up, levels=("core",)).headline == "Conformance holds (core)"
-    assert verdict(made_up, features=("B",)).headline == "Conformance holds (B)"
-    assert verdict(made_up, features=("A",), levels=("stricter",)).status == 1
+    sample = report(a3="failed")
+    assert verdict(sample, levels=("core",)).headline == "Conformance holds (core)"
+    assert verdict(sample, features=("B",)).headline == "Conformance holds (B)"
+    assert verdict(sample, features=("A",), levels=("stricter",)).status == 1
 
 
 def test_a_demanded_feature_must_be_claimed():
-    made_up = report(b1="not_run", claims={"features": ("A",)})
-    assert verdict(made_up).status == 0
-    assert "does not claim it" in said(verdict(made_up, features=("A", "B")).objections)
+    sample = report(b1="not_run", claims={"features": ("A",)})
+    assert verdict(sample).status == 0
+    assert "does not claim it" in joined(verdict(sample, features=("A", "B")).failures)
 
 
 def test_an_interrupted_run_is_no_success_even_if_all_had_passed():
@@ -149,7 +150,7 @@ WITHOUT_A3 = {
 )
 def test_a_baseline_refuses_what_the_gate_alone_accepts(now, message):
     assert verdict(now).status == 0
-    assert message in said(verdict(now, baseline=report()).objections)
+    assert message in joined(verdict(now, baseline=report()).failures)
 
 
 def test_a_baseline_sees_a_known_failure_grow():

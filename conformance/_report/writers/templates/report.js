@@ -29,6 +29,6 @@ form.hidden = false;
 form.addEventListener("input", filter);
 form.addEventListener("submit", (event) => event.preventDefault());
 for (const cell of document.querySelectorAll("#matrix a")) cell.addEventListener("click", () => choose(cell.dataset));
-for (const link of document.querySelectorAll("#objections a")) link.addEventListener("click", () => reveal(link.hash));
+for (const link of document.querySelectorAll("#failures a")) link.addEventListener("click", () => reveal(link.hash));
 filter();
 reveal(location.hash);

@@ -20,10 +20,10 @@ def pytest_configure(config: pytest.Config) -> None:
     for key, patterns in config.getoption("kube_discovery").items():
         for pattern in patterns:
             config.addinivalue_line(key, pattern)
-    config.pluginmanager.register(_Cataloguer(Path(config.args[0]), config.getoption("kube_listing")))
+    config.pluginmanager.register(_TestLister(Path(config.args[0]), config.getoption("kube_listing")))
 
 
-class _Cataloguer:
+class _TestLister:
     def __init__(self, folder: Path, listing: Path) -> None:
         self._folder = folder
         self._listing = listing
