@@ -22,7 +22,7 @@ from ._host.folders import locked as locked
 from ._host.ports import is_listening as is_listening, is_local as is_local, reserved_port as reserved_port
 from ._host.process import Process as Process
 from ._kube.service_accounts import account_kubeconfig as account_kubeconfig
-from ._manifests.files import Manifest as Manifest, read_values as read_values
+from ._manifests.files import Manifest as Manifest, read_files as read_files, read_values as read_values
 from ._manifests.helm import Capabilities as Capabilities, HelmRelease as HelmRelease, find_chart as find_chart
 from ._manifests.kustomize import find_kustomization as find_kustomization
 from ._manifests.sources import read_source as read_source

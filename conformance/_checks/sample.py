@@ -30,7 +30,7 @@ class Sample:
     def load(cls, path: Path) -> Self:
         objects = [_as_new(obj, path) for obj in load_manifests(path)]
         subject = _subject_among(objects, path)
-        return cls(path, subject, [obj for obj in objects if obj is not subject])
+        return cls(path, subject, [obj for obj in objects if _identity(obj) != _identity(subject)])
 
     @property
     def kind(self) -> str:
@@ -50,11 +50,18 @@ class Sample:
         return in_namespace(_renamespaced(obj, self.home, namespace or self.home), namespace)
 
 
+def _identity(obj: Obj) -> tuple[str, ...]:
+    """The same for every version of an object, as kubebuilder's config/samples has them."""
+    return obj["apiVersion"].rpartition("/")[0], title_of(obj)
+
+
 def _as_new(obj: Obj, path: Path) -> Obj:
     metadata = obj.get("metadata") or {}
     name = metadata.get("name") or str(metadata.get("generateName") or "").rstrip("-.")
     if not (name and isinstance(name, str)):
         raise ManifestError(f"{path}: {title_of(obj)} needs metadata.name")
+    if obj.get("spec", {}) is None:  # as kubebuilder scaffolds it, though its CRD requires one
+        obj = obj | {"spec": {}}
     return obj | {
         "metadata": {key: value for key, value in metadata.items() if key not in _SERVER_SET} | {"name": name}
     }

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from kubeproof._formats.names import did_you_mean
 from kubeproof.cluster._internal import DEFAULT_VERSION
+from kubeproof.conformance._cli.check_defaults import implementation_of_this_folder, samples_of
 from kubeproof.conformance._cli.errors import CommandError, refusing
 from kubeproof.conformance._report import load_suite
 
@@ -35,7 +36,8 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "check",
         help="find the classic bugs in any controller",
         description="Learn what a controller does with a sample, then try it with awkward names, crashes and faults.",
-        usage="kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
+        usage="kubeproof check [options]\n"
+        "       kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
         "       kubeproof check --implementation FILE --sample FILE [options]",
         epilog=f"The checks: {', '.join(load_suite(_SUITE).requirements)}. "
         "Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
@@ -43,7 +45,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add = parser.add_argument
     add("command", nargs="*", metavar="COMMAND", help="starts the controller, which finds its cluster in KUBECONFIG")
     add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
-    add("--sample", action="append", required=True, metavar="FILE", help="an object and its dependencies; repeatable")
+    add("--sample", action="append", default=[], metavar="FILE", help="an object and its dependencies; repeatable")
     add("--only", action="append", default=[], metavar="NAME", help="run just this check; repeatable")
     add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
@@ -101,13 +103,16 @@ def _check_input(arguments: argparse.Namespace, only: tuple[str, ...]) -> Implem
             raise CommandError("--implementation takes the place of --install, --service-account and the command")
         if arguments.deployment and (arguments.implementation or arguments.service_account):
             raise CommandError("--deployment goes with --install and a command; the Deployment names its own account")
-        if arguments.implementation:
+        if not (arguments.implementation or arguments.command or arguments.install or arguments.deployment):
+            implementation = implementation_of_this_folder(arguments)
+        elif arguments.implementation:
             implementation = load_implementation(Path(arguments.implementation))
         else:
             implementation = _implementation_from(arguments)
             read_manifests(map(Path, arguments.install))
         if not implementation.is_started_by_kubeproof:
             raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
+        arguments.sample = arguments.sample or samples_of(implementation)
         Settings(shared=arguments.shared, ignore=arguments.ignore, patience=arguments.patience)
         for path in arguments.sample:
             Sample.load(Path(path))
@@ -137,6 +142,8 @@ def _implementation_from(arguments: argparse.Namespace) -> Implementation:
 
 
 def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
+    if not arguments.command:
+        return []
     account = [f"--service-account={arguments.service_account}"] if arguments.service_account else []
     deployment = [f"--deployment={arguments.deployment}"] if arguments.deployment else []
     return [*(f"--install={path}" for path in arguments.install), *account, *deployment, "--", *arguments.command]
