@@ -29,7 +29,8 @@ from ._manifests.sources import read_source as read_source
 from ._polling import FINALIZER_TIMEOUT as FINALIZER_TIMEOUT, holds_within as holds_within
 from ._programs.find import find_bubblewrap as find_bubblewrap, find_helm as find_helm, find_kubectl as find_kubectl
 from ._programs.versions import DEFAULT_VERSION as DEFAULT_VERSION
-from ._providers.kept import KeptCluster as KeptCluster
+from ._providers.kept import end_kept_clusters as end_kept_clusters
+from ._providers.kind import as_pytest_kind_cluster as as_pytest_kind_cluster
 from ._providers.provide import Cluster as Cluster, provide as provide
 from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_flag, check_version as check_version
 from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release

@@ -52,14 +52,14 @@ def _provider(spec: ClusterSpec, folder: Path) -> AbstractContextManager[Started
         from kubeproof.cluster._providers.existing import existing_cluster
 
         return existing_cluster(spec, folder)
+    if spec.keep:
+        from kubeproof.cluster._providers.kept import KeptCluster
+
+        return KeptCluster(spec.provider).use(spec)
     if spec.provider == "kind":
         from kubeproof.cluster._providers.kind import kind_cluster
 
         return kind_cluster(spec, folder)
-    if spec.keep:
-        from kubeproof.cluster._providers.kept import KeptCluster
-
-        return KeptCluster().borrowed(spec)
     from kubeproof.cluster._providers.embedded import embedded_cluster
 
     return embedded_cluster(spec, folder)

@@ -61,7 +61,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add(
         "--kube-version", dest="version", metavar="X.Y[.Z]", help=f"the Kubernetes release (default: {DEFAULT_VERSION})"
     )
-    add("--keep", "--kube-keep", action="store_true", help="reuse the kept embedded cluster, or leave one up")
+    add("--keep", "--kube-keep", action="store_true", help="reuse the kept cluster, or leave one up")
     parser.set_defaults(handler=_check)
 
 

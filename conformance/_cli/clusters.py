@@ -37,7 +37,9 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     up.set_defaults(handler=_up)
 
     down = subparsers.add_parser(
-        "down", help="end the kept cluster", description="End the kept cluster, and remove its data."
+        "down",
+        help="end the kept clusters",
+        description="End the kept embedded and kind clusters, and remove their data.",
     )
     down.set_defaults(handler=_down)
 
@@ -73,10 +75,11 @@ def _up(arguments: argparse.Namespace) -> int:
 
 
 def _down(_: argparse.Namespace) -> int:
-    from kubeproof.cluster._internal import KeptCluster
+    from kubeproof.cluster._internal import end_kept_clusters
 
     with refusing(ClusterError):
-        print("The kept cluster has ended." if KeptCluster().end() else "No kept cluster was running.")
+        count = end_kept_clusters()
+    print(("No kept cluster was running.", "The kept cluster has ended.", "Both kept clusters have ended.")[count])
     return 0
 
 

@@ -11,3 +11,11 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     # Named in `pytest_plugins`, each part would be compiled afresh wherever pytest cannot cache its rewriting.
     for part in (options, fixtures, hooks, debugger, proxy, check_options, reporting_hooks):
         pluginmanager.register(part)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if options.options_of(config).cluster == "kind":
+        from kubeproof.conformance._plugin import kind_cluster
+
+        # Only now, when pytest-kind is loaded: of two plugins' fixtures with one name, the later wins.
+        config.pluginmanager.register(kind_cluster)

@@ -17,7 +17,7 @@ _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "context": ("string", "NAME", "The kubeconfig context of the existing cluster, which requires it."),
     "version": ("string", "X.Y[.Z]", "The Kubernetes release of an embedded or kind cluster."),
     "apiserver_flag": ("linelist", "FLAG", "A further API server flag: --kube-apiserver-flag=--v=4. Repeatable."),
-    "keep": ("bool", "", "Reuse the kept embedded cluster, or start one and leave it up."),
+    "keep": ("bool", "", "Reuse the kept cluster, or start one and leave it up."),
     "simulate": ("string", "LIST", "Simulate volumes, load-balancers, jobs, nodes, or all. Default: none."),
     "pod_cidr": ("string", "CIDR", "The range of simulated Pods' addresses. Default: one that has no route here."),
     "disruptive": ("bool", "", "On an existing cluster, also run tests that change cluster-wide behaviour."),
@@ -35,7 +35,7 @@ _PATHS = ("kind_config", "implementation", "report", "artifacts")
 _ONLY_FOR = {
     "context": ("existing",),
     "webhook_host": ("existing",),
-    "keep": ("embedded",),
+    "keep": ("embedded", "kind"),
     "version": ("embedded", "kind"),
     "apiserver_flag": ("embedded", "kind"),
     "kind_config": ("kind",),
@@ -147,8 +147,6 @@ def _check_fit(config: pytest.Config, cluster: str, values: dict[str, Any]) -> N
         # An ini file may hold the settings for several kinds of cluster.
         if config.getoption(f"kube_{name}") and cluster not in clusters:
             raise ValueError(f"{_flag(name)} needs --kube-cluster={' or '.join(clusters)}")
-    if cluster == "kind" and values["version"] and values["version"].count(".") != 2:
-        raise ValueError("on kind, --kube-version names a node image, so it needs all three numbers")
 
 
 def _scale(text: str) -> float:

@@ -49,7 +49,7 @@ class PluginState:
             provider=options.cluster,
             version=options.version,
             api_server_flags=tuple(options.apiserver_flag),
-            keep=options.keep and options.cluster == "embedded",
+            keep=options.keep and options.cluster != "existing",
             context=options.context,
             webhook_host=options.webhook_host,
             kind_image=self._config.getoption("kind_image", None),

@@ -13,12 +13,12 @@ from kubeproof.matchers import be_true, equal, eventually, have_condition, have_
 from tests.objects import config_map, crd, custom
 
 # Kubernetes itself rewrites these all the time.
-RESTLESS = ("Event", "Lease")
+ALWAYS_CHANGING = ("Event", "Lease")
 
 
 @pytest.fixture(scope="module")
-def by_hand(tmp_path_factory, pytestconfig):
-    name, kubeconfig = f"by-hand-{secrets.token_hex(3)}", tmp_path_factory.mktemp("kind") / "kubeconfig"
+def foreign_cluster(tmp_path_factory, pytestconfig):
+    name, kubeconfig = f"foreign-{secrets.token_hex(3)}", tmp_path_factory.mktemp("kind") / "kubeconfig"
     which, image = [f"--name={name}", f"--kubeconfig={kubeconfig}"], pytestconfig.getoption("kind_image")
     subprocess.run(
         [find_kind(), "create", "cluster", *which, "--wait=5m", *([f"--image={image}"] if image else [])], check=True
@@ -28,9 +28,9 @@ def by_hand(tmp_path_factory, pytestconfig):
 
 
 @pytest.fixture(scope="module")
-def owner(by_hand):
-    """The cluster's owner, who has objects there."""
-    api = Api(by_hand[1])
+def owner(foreign_cluster):
+    """A client of the cluster's owner, who has created some objects."""
+    api = Api(foreign_cluster[1])
     api.create(config_map(namespace="default"))
     api.create(crd("theirs.example.test", scope="Cluster"))
     eventually(lambda: any(each.group == "theirs.example.test" for each in api.discovery.preferred())).should(be_true())
@@ -45,12 +45,12 @@ def contents(api):
     def stable(obj):
         return obj | {"status": None, "metadata": obj["metadata"] | {"resourceVersion": None, "managedFields": None}}
 
-    return {obj["metadata"]["uid"]: stable(obj) for obj in everything(api) if obj["kind"] not in RESTLESS}
+    return {obj["metadata"]["uid"]: stable(obj) for obj in everything(api) if obj["kind"] not in ALWAYS_CHANGING}
 
 
-@pytest.mark.parametrize("options", [[], ["--kube-disruptive", "-n", "2"]], ids=["polite", "disruptive"])
-def test_the_suites_pass_and_the_clusters_own_objects_are_unchanged(project, by_hand, owner, options):
-    context, project.env["KUBECONFIG"] = by_hand[0], str(by_hand[1])
+@pytest.mark.parametrize("options", [[], ["--kube-disruptive", "-n", "2"]], ids=["default", "disruptive"])
+def test_the_suites_pass_and_the_clusters_own_objects_are_unchanged(project, foreign_cluster, owner, options):
+    context, project.env["KUBECONFIG"] = foreign_cluster[0], str(foreign_cluster[1])
     before = contents(owner)
 
     existing = ["--kube-cluster=existing", f"--kube-context={context}", f"--kube-webhook-host={_host_address()}"]
