@@ -12,16 +12,19 @@ from ._cleanup.sweep import (
 from ._client import (
     REQUEST_ERRORS as REQUEST_ERRORS,
     Api as Api,
+    Listing as Listing,
     Query as Query,
+    Reflector as Reflector,
     Resource as Resource,
     ignoring as ignoring,
 )
 from ._crds import instances_of as instances_of, is_crd as is_crd
-from ._host.certificates import CertificateAuthority as CertificateAuthority
+from ._host.certificates import IN_CLUSTER_NAMES as IN_CLUSTER_NAMES, CertificateAuthority as CertificateAuthority
 from ._host.folders import locked as locked
 from ._host.ports import is_listening as is_listening, is_local as is_local, reserved_port as reserved_port
 from ._host.process import Process as Process
 from ._kube.service_accounts import account_kubeconfig as account_kubeconfig
+from ._kubeconfig import read_current as read_current, write_kubeconfig as write_kubeconfig
 from ._manifests.files import Manifest as Manifest, read_files as read_files, read_values as read_values
 from ._manifests.helm import Capabilities as Capabilities, HelmRelease as HelmRelease, find_chart as find_chart
 from ._manifests.kustomize import find_kustomization as find_kustomization
@@ -34,4 +37,5 @@ from ._providers.kind import as_pytest_kind_cluster as as_pytest_kind_cluster
 from ._providers.provide import Cluster as Cluster, provide as provide
 from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_flag, check_version as check_version
 from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release
+from ._simulation.kubelet import set_phase as set_phase
 from ._simulation.settings import check_pod_cidr as check_pod_cidr, parse_simulations as parse_simulations

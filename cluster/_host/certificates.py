@@ -12,6 +12,9 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from kubeproof.cluster._kubeconfig import write_private
 
+# The names under which a Pod may call the API server.
+IN_CLUSTER_NAMES = ("kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
+
 _LIFETIME = timedelta(days=365)
 _CLOCK_SKEW = timedelta(hours=1)
 

@@ -48,6 +48,7 @@ class Process:
         log: Path,
         cwd: Path | None = None,
         env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         self.name, self.log = name, log
         self._stopped = False
@@ -59,6 +60,7 @@ class Process:
                     command,
                     cwd=cwd,
                     env=env,
+                    pass_fds=pass_fds,
                     stdin=subprocess.DEVNULL,
                     stdout=output,
                     stderr=subprocess.STDOUT,

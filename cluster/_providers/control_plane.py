@@ -5,7 +5,7 @@ import signal
 import threading
 from pathlib import Path
 
-from kubeproof.cluster._host.certificates import CertificateAuthority, write_key
+from kubeproof.cluster._host.certificates import IN_CLUSTER_NAMES, CertificateAuthority, write_key
 from kubeproof.cluster._host.process import Process
 from kubeproof.cluster._kubeconfig import write_kubeconfig, write_private
 from kubeproof.cluster._programs.find import ControlPlanePrograms
@@ -97,7 +97,7 @@ class ControlPlane:
         write_private(folder / "tokens.csv", f"{self._token},kubeproof-admin,kubeproof-admin,system:masters\n")
         write_key(folder / "accounts.key")
         self._authority.issue(folder, "etcd", "localhost")
-        self._authority.issue(folder, "server", "localhost", "127.0.0.1")
+        self._authority.issue(folder, "server", "localhost", "127.0.0.1", *IN_CLUSTER_NAMES)
 
     def start_etcd(self) -> Process:
         for stale_socket in self._folder.glob("localhost:*"):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kubeproof._formats.redaction import remember_secret
-from kubeproof.cluster._host.certificates import CertificateAuthority
+from kubeproof.cluster._host.certificates import IN_CLUSTER_NAMES, CertificateAuthority
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 from kubeproof.cluster._proxy.exchange import Exchange
 from kubeproof.cluster._proxy.server import HOST, Server
@@ -66,7 +66,7 @@ class ProxyThread:
         # Go's client sends a token only over TLS.
         authority, stem = CertificateAuthority(), f"proxy-{secrets.token_hex(4)}"
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(*authority.issue(folder, stem, HOST))
+        context.load_cert_chain(*authority.issue(folder, stem, HOST, *IN_CLUSTER_NAMES))
         port = self._await(self.server.listen(context))
         remember_secret(self.server.token)
         return write_kubeconfig(

@@ -29,7 +29,7 @@ class Controller:
         self._default_kubeconfig: Path | None = None
         self._last_kubeconfig: Path | None = None
         self.kubeconfig = files.kubeconfig
-        self.service_account = implementation.service_account
+        self.service_account = files.service_account
 
     def __repr__(self) -> str:
         return f"<Controller {self._implementation.name}>"
@@ -45,7 +45,7 @@ class Controller:
             return file.read().decode(errors="replace")
 
     def stop(self) -> None:
-        """Send SIGTERM, and wait for it to end; after 10 s it is killed."""
+        """Send SIGTERM, and wait for it to end; it is killed after its Pod's grace period, or else 10 s."""
         self._require_control()
         self._environment.stop_controller(gracefully=True)
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 class ControllerFiles:
     kubeconfig: Path
     log: Path
+    service_account: str | None
 
 
 class Environment:
@@ -49,18 +50,17 @@ class Environment:
     def install(self) -> ControllerFiles:
         with self._changing, self._caching_failure():
             if self._launcher is None:
-                from kubeproof.conformance._environment.launcher import Launcher  # slow to import, and often not needed
-
-                self._launcher = Launcher(self._cluster, self._implementation, self._stack)
+                self._launcher = self._new_launcher()
                 self._launcher.install()
-            return ControllerFiles(self._launcher.kubeconfig, self._launcher.log)
+            return ControllerFiles(self._launcher.kubeconfig, self._launcher.log, self._launcher.service_account)
 
     def ensure_controller(self) -> ControllerFiles:
         """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
         files = self.install()
         assert self._launcher is not None
         with self._changing, self._caching_failure():
-            if self._implementation.command and not (self._launcher.is_running and self._launcher.is_as_installed):
+            is_as_installed = self._launcher.is_running and self._launcher.is_as_installed
+            if self._implementation.is_started_by_kubeproof and not is_as_installed:
                 self._launcher.stop()
                 self._launcher.start(None, {})
         return files
@@ -87,6 +87,10 @@ class Environment:
         with self._changing:
             return self._launcher.release_leader_lease()
 
+    def notices(self) -> list[str]:
+        """What to tell the user once, such as that there is no sandbox."""
+        return self._launcher.notices if self._launcher else []
+
     def save_logs(self, destination: Path) -> None:
         self._cluster.started.save_logs(destination)
         for log in filter(Path.is_file, destination.rglob("*")):
@@ -107,6 +111,16 @@ class Environment:
             if self._spec.keep and self._launcher and not self._cluster.started.crash_report():
                 return clean_kept_cluster(self._cluster, self._launcher, patience)
             return []
+
+    def _new_launcher(self) -> "Launcher":
+        # Each is slow to import, and often not needed.
+        if self._implementation.deployments:
+            from kubeproof.conformance._environment.deployments import DeploymentLauncher
+
+            return DeploymentLauncher(self._cluster, self._implementation, self._stack)
+        from kubeproof.conformance._environment.command_launcher import CommandLauncher
+
+        return CommandLauncher(self._cluster, self._implementation, self._stack)
 
     @contextmanager
     def _caching_failure(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import ClusterSpec
+from kubeproof.conformance._environment.build import build
 from kubeproof.conformance._environment.environment import Environment
 from kubeproof.conformance._implementation import Implementation
 
@@ -24,6 +25,8 @@ class EnvironmentPool:
                 # Only one cluster can be kept between runs: the first.
                 keep = spec.keep and not self._environments
                 try:
+                    if not self._environments:
+                        build(self._implementation)
                     self._environments[spec] = Environment(replace(spec, keep=keep), self._implementation)
                 except (ClusterError, ValueError, OSError) as error:
                     self._failure = str(error)

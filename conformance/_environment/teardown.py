@@ -22,7 +22,7 @@ def clean_existing_cluster(cluster: Cluster, launcher: "Launcher | None", patien
     # The controller's finalizers come off only while it runs.
     problems = await_namespaces(admin, namespaces_of(admin, run_id), patience=patience)
     if launcher:
-        launcher.stop()
+        launcher.shut_down(gracefully=True)
     return problems + sweep(admin, run_id, patience=patience)
 
 
@@ -32,8 +32,7 @@ def clean_kept_cluster(cluster: Cluster, launcher: "Launcher", patience: float) 
     crds = [obj for obj in launcher.installed if is_crd(obj) and obj["metadata"]["uid"] in ours]
     instances = [ObjectRef.of(admin, obj) for crd in crds for obj in instances_of(admin, crd)]
     problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
-    launcher.stop(gracefully=False)
-    launcher.release_leader_lease()
+    launcher.shut_down(gracefully=False)
     # A namespace takes seconds to go, during which the next run could not use its name.
     scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
     return problems + scope.close(patience=patience)

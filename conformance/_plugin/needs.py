@@ -68,6 +68,7 @@ def _obstacles(state: PluginState) -> dict[str, str | None]:
     cluster_wide = unless(options.disruptive or not is_existing, "it affects the whole cluster; give --kube-disruptive")
     local = unless(implementation.is_started_by_kubeproof, "the controller is not started by kubeproof")
     reachable = options.webhook_host or not is_existing or implementation.already_running
+    has_account = implementation.service_account or implementation.deployments
     return {
         PRIORITY_OFF: None,
         "disruptive": cluster_wide,
@@ -76,7 +77,7 @@ def _obstacles(state: PluginState) -> dict[str, str | None]:
         "fault-proxy": local,
         "real-pods": unless(options.cluster != "embedded", "the embedded cluster runs no containers; use kind"),
         "webhooks": unless(reachable, "the cluster cannot reach this machine; give --kube-webhook-host"),
-        "controller-rbac": unless(implementation.service_account, "the implementation file names no service_account"),
+        "controller-rbac": unless(has_account, "the implementation file names no service_account"),
         **dict.fromkeys(implementation.capabilities),
         **implementation.unsupported,
     }

@@ -117,6 +117,7 @@ class PluginState:
         from kubeproof.cluster._internal import REQUEST_ERRORS
 
         access = environment.access()
+        self.summary_lines += [notice for notice in environment.notices() if notice not in self.summary_lines]
         if crash := environment.crash_report():
             self.crashed = True
             self.summary_lines.append(f"by the end of the run: {crash}")
