@@ -9,6 +9,7 @@ from kubeproof._formats.objects import Obj
 from kubeproof.cluster._client import Api, ignoring
 from kubeproof.cluster._simulation import messages
 from kubeproof.cluster._simulation.addresses import AddressPool, default_ranges
+from kubeproof.cluster._simulation.faults import Faults
 from kubeproof.cluster._simulation.kubelet import Kubelet
 from kubeproof.cluster._simulation.load_balancers import load_balancer_controller
 from kubeproof.cluster._simulation.node_objects import REGION_LABEL, ZONE_LABEL, ready_node
@@ -42,14 +43,19 @@ class Simulator:
 
     def __enter__(self) -> Self:
         self._running.enter_context(self._kubelet)
-        self._running.enter_context(messages.receiver(self._api, {"settings": self._configure}))
+        handlers = {"settings": self._configure, "faults": self._set_faults}
+        self._running.enter_context(messages.receiver(self._api, handlers))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._running.close()
 
+    def _set_faults(self, faults: Obj) -> None:
+        self._kubelet.set_faults(Faults.from_json(faults))
+
     def _configure(self, settings: Obj) -> None:
         wanted = set(settings["simulations"])
+        self._kubelet.configure(completes_jobs="jobs" in wanted, pod_cidr=settings["podCIDR"])
         switches = {"volumes": self._set_volumes, "load-balancers": self._set_load_balancers, "nodes": self._set_nodes}
         for name, switch in switches.items():
             if name in wanted | self._simulations:

@@ -55,7 +55,8 @@ class TestContext:
         return Kube(self.scope, self.scope.admin, self.scope.prefix)
 
     def new_nodes(self) -> Nodes:
-        return Nodes(self.scope)
+        runs_alone = isinstance(self._node, pytest.Item) and must_run_alone(self._node)
+        return Nodes(self.scope, shares_cluster=self._state.is_sharing and not runs_alone)
 
     def controller(self) -> Controller:
         if self._controller is None:

@@ -56,10 +56,12 @@ def kube_controller(_kube_context: "TestContext") -> "Controller":
 
 
 @pytest.fixture
-def kube_nodes(_kube_context: "TestContext") -> "Nodes":
-    """Adds simulated Nodes, and makes the Pods on them succeed or fail."""
+def kube_nodes(_kube_context: "TestContext") -> Iterator["Nodes"]:
+    """Adds simulated Nodes, and makes them and their Pods succeed, fail or turn unready."""
     _kube_context.need("simulated-nodes")
-    return _kube_context.new_nodes()
+    nodes = _kube_context.new_nodes()
+    yield nodes
+    nodes.recover()  # before clean-up, as Pods on a Node that is not ready cannot be deleted
 
 
 @pytest.fixture
