@@ -17,6 +17,7 @@ _NODE_IMAGES: dict[Version, tuple[Version, ...]] = {
     (0, 30, 0): ((1, 31, 12), (1, 32, 8), (1, 33, 4), (1, 34, 0)),
     (0, 31, 0): ((1, 31, 14), (1, 32, 11), (1, 33, 7), (1, 34, 3), (1, 35, 0)),
     (0, 32, 0): ((1, 33, 12), (1, 34, 8), (1, 35, 5), (1, 36, 1)),
+    (0, 33, 0): ((1, 36, 4), (1, 37, 0)),
 }
 # Older releases of kind write kubeadm's v1beta3 configuration, which this release of Kubernetes removed.
 _KIND_WITH_V1BETA4, _KUBERNETES_WITHOUT_V1BETA3 = (0, 32, 0), (1, 37)
@@ -60,7 +61,7 @@ def check_image(image: str | None, kind: Version) -> None:
     if kubernetes >= _KUBERNETES_WITHOUT_V1BETA3 and kind and kind < _KIND_WITH_V1BETA4:
         raise ClusterError(
             f"kind {dotted(kind)} is too old for {image}, whose kubeadm cannot read its configuration. "
-            f"{_cure(_KIND_WITH_V1BETA4)}"
+            f"{_cure(_first_kind_for(kubernetes))}"
         )
 
 

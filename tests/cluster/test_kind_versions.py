@@ -27,7 +27,7 @@ def test_an_unknown_minor_release_needs_all_three_numbers():
 
 
 @pytest.mark.parametrize(
-    ("kubernetes", "kind"), [((), "0.31.0"), ((1, 31), "0.31.0"), ((1, 35, 5), "0.32.0"), ((1, 37, 0), "0.32.0")]
+    ("kubernetes", "kind"), [((), "0.31.0"), ((1, 31), "0.31.0"), ((1, 35, 5), "0.32.0"), ((1, 37), "0.33.0")]
 )
 def test_the_kind_that_is_fetched_is_new_enough(kubernetes, kind):
     assert kind_to_fetch(kubernetes) == kind
@@ -36,8 +36,8 @@ def test_the_kind_that_is_fetched_is_new_enough(kubernetes, kind):
 @pytest.mark.parametrize(
     ("image", "kind", "message"),
     [
-        ("kindest/node:v1.37.0", (0, 31, 0), "kind 0.31.0 is too old for .* Upgrade kind to 0.32.0"),
-        ("mirror.example:5000/kindest/node:v1.38.1@sha256:0a", (0, 30, 0), "Upgrade kind to 0.32.0"),
+        ("kindest/node:v1.37.0", (0, 31, 0), "kind 0.31.0 is too old for .* Upgrade kind to 0.33.0"),
+        ("mirror.example:5000/kindest/node:v1.38.1@sha256:0a", (0, 30, 0), "Upgrade kind to 0.33.0"),
         ("kindest/node:v1.29.2", (0, 31, 0), "Kubernetes 1.29.2 is too old: the oldest supported release is 1.30"),
         (None, (0, 22, 0), "kind 0.22.0 is too old: the oldest supported release of Kubernetes is 1.30"),
     ],
