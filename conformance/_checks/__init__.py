@@ -1,6 +1,9 @@
-"""The generic checks, which learn what a controller does with a sample and then compare.
+"""The generic checks, which learn what a controller does with a sample and then compare. Nothing here knows pytest.
 
-A `Specimen` is one copy of a `Sample`; the `Colony` creates and removes them. The `Bench` runs the controller behind
-the fault proxy and waits for rest. `Clean` runs give a `Baseline`, and the `Runner` repeats a trial that goes wrong. A
-`Study` holds all these for the checks in `trials`.
+Start in `definitions`, where each check is one `Check` record and one function. The function works through a
+`CheckContext`, and `CheckRunner` calls it for each sample. `docs/check.md` explains the terms.
 """
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.conformance._checks.settings import Settings
+from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.keys import SECRET, GroupKind
 
 Path: TypeAlias = tuple[str, ...]
 Fields: TypeAlias = dict[Path, Any]
@@ -22,8 +23,8 @@ _NOISE = re.compile(
     r"""(apiVersion|kind)$
     | metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|selfLink)\b
     | metadata\.annotations\.(deployment\.kubernetes\.io/revision|deprecated\.daemonset\.template\.generation)$
-    | metadata\.annotations\..*/touch-dummy$ | status\.kopf\b  # how kopf wakes itself
-    | status\..*conditions\[[^]]*\]\.message$  # for people, and may tell of the road taken
+    | metadata\.annotations\..*/touch-dummy$ | status\.kopf\b  # kopf's own bookkeeping
+    | status\..*conditions\[[^]]*\]\.message$  # free text, which may mention earlier errors
     """,
     re.VERBOSE,
 )
@@ -37,14 +38,14 @@ def spell(path: Path) -> str:
     return "".join(step if step.startswith("[") else f".{step}" for step in path).removeprefix(".")
 
 
-def flatten(obj: Obj, settings: Settings, rewrite: Rewrite = str) -> Fields:
+def flatten(obj: Obj, exemptions: Exemptions, rewrite: Rewrite = str) -> Fields:
     """`rewrite` sees every key and every text. Empty maps and lists count as absent.
 
     Entries that only a generated name tells apart share a path, which then holds all their values, in no order.
     """
-    kind, found = obj.get("kind", ""), defaultdict(list)
-    for path, value in _leaves(_decoded(obj) if kind == "Secret" else obj, (), rewrite):
-        if not (_NOISE.match(spelt := spell(path)) or settings.is_ignored(kind, spelt)):
+    kind, found = GroupKind.of(obj), defaultdict(list)
+    for path, value in _leaves(_decoded(obj) if kind == SECRET else obj, (), rewrite):
+        if not (_NOISE.match(spelt := spell(path)) or exemptions.is_ignored(kind, spelt)):
             is_current = path[-1] == "observedGeneration" and value == dig(obj, "metadata", "generation")
             found[path].append("<generation>" if is_current else value)
     return {path: sorted(values, key=json.dumps) if values[1:] else values[0] for path, values in found.items()}
@@ -93,7 +94,7 @@ def _steps(items: list[Any], rewrite: Rewrite) -> list[str]:
             steps = [f"[{key}={rewrite(name)}]" for name in names]
             if len(set(steps)) == len(steps):
                 return steps
-    # A list that holds generated names may be in their order, which is chance.
+    # A list that holds generated names may be in their order, which is random.
     is_unordered = len(items) > 1 and GENERATED in rewrite(json.dumps(items))
     return ["[*]" if is_unordered else f"[{index}]" for index in range(len(items))]
 

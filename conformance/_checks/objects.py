@@ -2,38 +2,36 @@
 
 import secrets
 
-from kubeproof._formats.objects import Obj, dig, holding_finalizers
+from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ApiError
 from kubeproof.cluster._internal import Api, Resource, ignoring
-from kubeproof.conformance._checks.specimen import Key
-
-_LONG_AGO = "2000-01-01T00:00:00.000000Z"
+from kubeproof.conformance._checks.keys import Key
 
 
 class Objects:
     def __init__(self, api: Api) -> None:
-        self.api = api
+        self._api = api
 
     def get(self, key: Key) -> Obj | None:
         with ignoring("NotFound"):
-            return self.api.get(*self._address(key))
+            return self._api.get(*self._address(key))
         return None
 
-    def patch(self, key: Key, patch: Obj) -> Obj:
-        return self.api.patch(*self._address(key), patch)
+    def patch(self, key: Key, patch: Obj, *, subresource: str | None = None) -> Obj:
+        return self._api.patch(*self._address(key), patch, subresource=subresource)
 
     def delete(self, key: Key, uid: str) -> None:
         with ignoring("NotFound", "Conflict"):
-            self.api.delete(*self._address(key), uid=uid)
+            self._api.delete(*self._address(key), uid=uid)
 
-    def destroy(self, key: Key, uid: str) -> None:
+    def force_delete(self, key: Key, uid: str) -> None:
         """Delete, and take off the finalizers."""
         with ignoring("NotFound", "Conflict", "Invalid"):
-            if dig(self.api.delete(*self._address(key), uid=uid), "metadata", "finalizers"):
+            if dig(self._api.delete(*self._address(key), uid=uid), "metadata", "finalizers"):
                 self.patch(key, {"metadata": {"uid": uid, "finalizers": None}})
 
-    def nudge(self, key: Key) -> None:
-        """Give an object a new version and nothing else, by adding a field manager that manages no real field."""
+    def touch(self, key: Key) -> None:
+        """Change only an object's resourceVersion, by adding a field manager that manages no real field."""
         while obj := self.get(key):
             mark = f"kubeproof-{secrets.token_hex(4)}"
             entry = {"manager": mark, "operation": "Update", "apiVersion": obj["apiVersion"], "fieldsType": "FieldsV1"}
@@ -47,14 +45,9 @@ class Objects:
                     continue
             return
 
-    def release(self, lease: Key) -> None:
-        """Spare a controller's successor the wait for its Lease to run out."""
-        with ignoring("NotFound"):
-            self.patch(lease, {"spec": {"holderIdentity": "", "renewTime": _LONG_AGO}})
+    def has_status_subresource(self, key: Key) -> bool:
+        """Whether the status is written apart from the rest, and so perhaps by Kubernetes."""
+        return "status" in self._address(key)[0].subresources
 
     def _address(self, key: Key) -> tuple[Resource, str | None, str]:
-        return self.api.resource(key.kind, key.api_version), key.namespace, key.name
-
-
-def is_as_good_as_gone(obj: Obj) -> bool:
-    return bool(dig(obj, "metadata", "deletionTimestamp")) and not holding_finalizers(obj)
+        return self._api.resource(key.kind.name, key.api_version), key.namespace, key.name

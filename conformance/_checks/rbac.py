@@ -13,7 +13,7 @@ def rules_used(exchanges: Iterable[Exchange]) -> list[str]:
     for it in exchanges:
         if it.kind and it.code != 403 and not (it.fault or "").isdigit():
             needed = verbs[it.group, f"{it.resource}/{it.subresource}".rstrip("/")]
-            needed.update([it.verb, "create"] if it.code == 201 else [it.verb])  # an apply that creates needs both
+            needed.update([*it.verbs, "create"] if it.code == 201 else it.verbs)  # an apply that creates needs both
     resources: defaultdict[tuple[str, tuple[str, ...]], list[str]] = defaultdict(list)
     for (group, resource), needed in sorted(verbs.items()):
         resources[group, tuple(sorted(needed))].append(resource)

@@ -1,65 +1,128 @@
-"""Running a trial, and running it again if it goes wrong."""
+"""Running checks on samples, with one controller behind one proxy."""
 
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import shlex
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
 
-from kubeproof.conformance._checks.bench import Bench
-from kubeproof.conformance._checks.colony import Colony
-from kubeproof.conformance._checks.verdicts import BadStart, Finding, Suspicion, Unjudged
+from kubeproof.cluster import ClusterError
+from kubeproof.cluster._internal import FINALIZER_TIMEOUT, REQUEST_ERRORS, Api, ProxyThread, Scope
+from kubeproof.conformance._checks.check import Check
+from kubeproof.conformance._checks.context import CheckContext
+from kubeproof.conformance._checks.controller import ProxiedController
+from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.finding_text import describe
+from kubeproof.conformance._checks.instances import SampleInstances
+from kubeproof.conformance._checks.objects import Objects
+from kubeproof.conformance._checks.options import CheckOptions
+from kubeproof.conformance._checks.outcomes import Finding, NotApplicable, TrialFailure, Unjudged
+from kubeproof.conformance._checks.rbac import rules_used
+from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks.timeouts import Clock, Timeouts
+from kubeproof.conformance._checks.traffic import Traffic
+from kubeproof.conformance._checks.trials import TrialRunner
+from kubeproof.conformance._environment import Environment
 
-Trial = Callable[[], None]
 
-_REPEATS = 2
+@dataclass(frozen=True)
+class CheckResult:
+    """The worst result of one check over all samples. `notes` say what was not tried or not confirmed."""
+
+    outcome: Literal["passed", "failed", "unjudged", "not applicable"]
+    message: str = ""
+    notes: tuple[str, ...] = ()
 
 
-class Runner:
-    def __init__(self, bench: Bench, colony: Colony, progress: Callable[[str], None]) -> None:
-        self._bench, self._colony = bench, colony
-        self.progress = progress
-        self.notes: list[str] = []
+class CheckRunner:
+    """Installs the implementation and takes over its controller, until it is closed. May raise ClusterError."""
 
-    def start(self) -> None:
-        self._bench.start(self._colony.sample.kind)
+    def __init__(
+        self,
+        environment: Environment,
+        options: CheckOptions,
+        *,
+        time_scale: float = 1.0,
+        progress: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._options, self._progress, self._time_scale = options, progress, time_scale
+        self._exemptions = Exemptions(shared=options.shared, ignore=options.ignore)
+        self._contexts: dict[Path, CheckContext] = {}
+        self._notes: list[str] = []
+        access, kubeconfig = environment.access(), environment.install().kubeconfig
+        environment.stop_controller(gracefully=True)  # an earlier test may have left it running
+        with ExitStack() as stack:
+            admin = stack.enter_context(closing(Api(access.kubeconfig)))
+            folder = Path(stack.enter_context(TemporaryDirectory(dir=access.folder)))
+            self._proxy = stack.enter_context(closing(ProxyThread(kubeconfig, folder)))
+            self._stack = stack.pop_all()
+        clock, timeouts = Clock(), Timeouts(patience=options.patience, scale=time_scale)
+        self._scope, self._objects = Scope(access, admin, "check"), Objects(admin)
+        self._traffic = Traffic(self._proxy, self._objects, self._exemptions, clock, cluster_is_ours=access.is_ours)
+        self._controller = ProxiedController(environment, self._proxy, self._traffic, timeouts, clock)
 
-    @contextmanager
-    def running(self, *, hurried: bool = False) -> Iterator[None]:
-        """One run. After a bad one the controller is replaced, since it may carry the damage in its memory."""
-        began, self._bench.hurried = time.monotonic(), hurried
+    def run(self, check: Check) -> CheckResult:
+        samples = self._options.samples
+        self._notes.clear()
+        problems = [(sample, problem) for sample in samples if (problem := self._run_on(sample, check))]
+        notes = tuple(dict.fromkeys(self._notes))
+
+        def reasons(kind: type[Exception]) -> str:
+            chosen = ((sample, it) for sample, it in problems if isinstance(it, kind))
+            return "; ".join(f"{sample.path.name}: {it}" if len(samples) > 1 else str(it) for sample, it in chosen)
+
+        if findings := [self._describe(it, check, sample) for sample, it in problems if isinstance(it, Finding)]:
+            return CheckResult("failed", "\n\n".join(findings), notes)
+        if unjudged := reasons(Unjudged):
+            return CheckResult("unjudged", unjudged, notes)
+        if len(problems) == len(samples):
+            return CheckResult("not applicable", reasons(NotApplicable), notes)
+        if problems:
+            notes += (f"It does not apply to {reasons(NotApplicable)}.",)
+        declared = self._options.declared
+        return CheckResult("passed", f"Judged with {shlex.join(declared)}." if declared else "", notes)
+
+    def summary(self) -> list[str]:
+        """What to print after the last check."""
+        rules = rules_used(self._proxy.server.log.since(0))
+        return ["", "The RBAC rules that the controller used:", *rules] if rules else []
+
+    def close(self) -> list[str]:
+        """Delete what the checks created, and stop the controller. Returns what could not be deleted."""
+        with self._stack as stack:
+            stack.callback(self._controller.discard)
+            contexts = list(self._contexts.values())
+            # Finalizers come off the dependencies only while the controller runs.
+            if any(context.sample.dependencies for context in contexts):
+                with suppress(TrialFailure, Unjudged):
+                    contexts[0].start_controller()
+            for context in contexts:
+                context.instances.clear()
+            return self._scope.close(patience=FINALIZER_TIMEOUT * self._time_scale)
+
+    def _run_on(self, sample: Sample, check: Check) -> Exception | None:
         try:
-            self.start()
-            yield
-        except Exception as error:
-            if isinstance(error, Suspicion):
-                error.story = self._bench.story(began)
-            self._colony.clear()
-            self._bench.kill(quietly=True)
-            raise
-        self._colony.clear()
-
-    def attempt(self, trial: Trial, *, hurried: bool = False) -> Suspicion | None:
-        try:
-            with self.running(hurried=hurried):
-                trial()
-        except Suspicion as suspicion:
-            return suspicion
+            check.function(self._context_for(sample))
+        except (Finding, Unjudged, NotApplicable) as problem:
+            return problem
+        except (TrialFailure, ClusterError, *REQUEST_ERRORS) as problem:
+            return Unjudged(str(problem))
+        except Exception:
+            # Reported as a failure, a bug of ours would read as a finding against the controller.
+            return Unjudged(f"kubeproof itself failed. {traceback.format_exc()}")
         return None
 
-    def repeat(self, circumstance: str, trial: Trial, first: Suspicion, *, was_in_a_crowd: bool = False) -> None:
-        """Raise a Finding if a trial goes wrong again as it did. One good run alone clears what a crowd has shown."""
-        self.progress("confirming a finding")
-        suspected = {difference.about for difference in first.differences}
-        for _ in range(_REPEATS):
-            again = self.attempt(trial, hurried=True)
-            found = {difference.about for difference in again.differences} if again else set()
-            if again and suspected & found:
-                if isinstance(again, BadStart):
-                    raise Unjudged(f"a run with no fault did not end as the clean runs did. {again}")
-                again.circumstance = circumstance
-                raise Finding(again)
-            if was_in_a_crowd and not again:
-                return
-            suspected |= found
-        if again:
-            raise Unjudged(f"{circumstance}, no two runs went wrong alike. The last: {again}")
-        self.notes.append(f"Not confirmed by {_REPEATS} more runs: {circumstance}: {first.differences[0].text}")
+    def _context_for(self, sample: Sample) -> CheckContext:
+        if sample.path not in self._contexts:
+            instances = SampleInstances(sample, self._scope, self._objects, self._controller, self._traffic)
+            trials = TrialRunner(self._controller, instances, note=self._notes.append, progress=self._progress)
+            context = CheckContext(self._controller, instances, trials, self._objects, self._exemptions)
+            self._contexts[sample.path] = context
+        return self._contexts[sample.path]
+
+    def _describe(self, finding: Finding, check: Check, sample: Sample) -> str:
+        replay = self._options.replay_command(check.name, sample)
+        return describe(finding, replay, self._contexts[sample.path].baseline.common_children)

@@ -8,13 +8,18 @@ from typing import Any, Self
 from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof._formats.yaml_reader import ManifestError
 from kubeproof.cluster import load_manifests
+from kubeproof.conformance._checks.keys import GroupKind
 
 MARK = "kubeproof.test/sample"
 
+_RBAC = "rbac.authorization.k8s.io"
 # Kinds that are nearly always there to be used by something else.
 _SUPPORTING = {
-    *("ConfigMap", "Secret", "Namespace", "ServiceAccount", "PriorityClass", "StorageClass", "Node"),
-    *("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition"),
+    *(GroupKind("", kind) for kind in ("ConfigMap", "Secret", "Namespace", "ServiceAccount", "Node")),
+    *(GroupKind(_RBAC, kind) for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")),
+    GroupKind("scheduling.k8s.io", "PriorityClass"),
+    GroupKind("storage.k8s.io", "StorageClass"),
+    GroupKind("apiextensions.k8s.io", "CustomResourceDefinition"),
 }
 # What a sample saved with `kubectl get -o yaml` carries, and a new object cannot.
 _SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "generateName")
@@ -33,21 +38,21 @@ class Sample:
         return cls(path, subject, [obj for obj in objects if _identity(obj) != _identity(subject)])
 
     @property
-    def kind(self) -> str:
-        return str(self.subject["kind"])
+    def kind(self) -> GroupKind:
+        return GroupKind.of(self.subject)
 
     @property
     def name(self) -> str:
         return str(self.subject["metadata"]["name"])
 
     @property
-    def home(self) -> str:
+    def namespace(self) -> str:
         """The namespace that the file gives the subject."""
         return str(dig(self.subject, "metadata", "namespace", default="default"))
 
     def moved(self, obj: Obj, namespace: str | None) -> Obj:
-        """A copy for another namespace. Whatever named the subject's own namespace follows it there."""
-        return in_namespace(_renamespaced(obj, self.home, namespace or self.home), namespace)
+        """A copy for another namespace. Each `namespace` field that named the subject's is changed too."""
+        return in_namespace(_with_namespace_replaced(obj, self.namespace, namespace or self.namespace), namespace)
 
 
 def _identity(obj: Obj) -> tuple[str, ...]:
@@ -68,16 +73,16 @@ def _as_new(obj: Obj, path: Path) -> Obj:
 
 
 def _subject_among(objects: list[Obj], path: Path) -> Obj:
-    """The marked object; or else the last that is of no supporting kind and that no other such object names."""
+    """The annotated object, or else the last that is not of a supporting kind and that no other refers to."""
     marked = [obj for obj in objects if dig(obj, "metadata", "annotations", MARK) == "true"]
     if len(marked) > 1:
         raise ManifestError(f"{path}: only one object may have the annotation {MARK}; give each sample its own file")
-    candidates = marked or [obj for obj in objects if obj["kind"] not in _SUPPORTING] or objects
-    unnamed = [obj for obj in candidates if not any(_names(other, obj) for other in candidates if other is not obj)]
+    candidates = marked or [obj for obj in objects if GroupKind.of(obj) not in _SUPPORTING] or objects
+    unnamed = [obj for obj in candidates if not any(_refers_to(other, obj) for other in candidates if other is not obj)]
     return (unnamed or candidates)[-1]
 
 
-def _names(obj: Obj, other: Obj) -> bool:
+def _refers_to(obj: Obj, other: Obj) -> bool:
     return other["metadata"]["name"] in _strings([obj.get("spec"), obj["metadata"].get("labels")])
 
 
@@ -89,9 +94,9 @@ def _strings(value: Any) -> Iterator[str]:
             yield from _strings(item)
 
 
-def _renamespaced(value: Any, old: str, new: str) -> Any:
+def _with_namespace_replaced(value: Any, old: str, new: str) -> Any:
     if isinstance(value, list):
-        return [_renamespaced(item, old, new) for item in value]
+        return [_with_namespace_replaced(item, old, new) for item in value]
     if not isinstance(value, dict):
         return value
-    return {k: new if (k, v) == ("namespace", old) else _renamespaced(v, old, new) for k, v in value.items()}
+    return {k: new if (k, v) == ("namespace", old) else _with_namespace_replaced(v, old, new) for k, v in value.items()}

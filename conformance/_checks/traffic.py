@@ -1,97 +1,113 @@
-"""Reading the proxy's traffic: which write is for which specimen, and whether it changed anything."""
+"""Reading the proxy's traffic: which instance a write is for, and whether it changed anything."""
 
-import time
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import remember_secret, secrets_in
-from kubeproof.cluster._internal import Api, Exchange
+from kubeproof.cluster._internal import Exchange, ProxyThread
+from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Fields, flatten, without_times
-from kubeproof.conformance._checks.settings import Settings
-from kubeproof.conformance._checks.specimen import Key, Specimen, is_creation
+from kubeproof.conformance._checks.instance import SampleInstance, is_creation
+from kubeproof.conformance._checks.keys import LEASE, SECRET, GroupKind, Key
+from kubeproof.conformance._checks.objects import Objects
+from kubeproof.conformance._checks.timeouts import Clock
 
-_HOUSEKEEPING = {"Event", "Lease", "KopfPeering", "ClusterKopfPeering"}
+_HOUSEKEEPING = {
+    LEASE,
+    *(GroupKind(group, "Event") for group in ("", "events.k8s.io")),
+    *(
+        GroupKind(group, kind)
+        for group in ("kopf.dev", "zalando.org")
+        for kind in ("KopfPeering", "ClusterKopfPeering")
+    ),
+}
 _LEADER_RECORD = b"control-plane.alpha.kubernetes.io/leader"
 
 
 def is_work(exchange: Exchange) -> bool:
-    """A write, other than to report an Event or to stay the leader."""
-    housekeeping = exchange.kind in _HOUSEKEEPING or exchange.subresource == "token"
+    """A write, other than to report an Event, to get a token or to stay the leader."""
+    kind = GroupKind.at(exchange)
+    housekeeping = kind in _HOUSEKEEPING or (kind, exchange.subresource) == (("", "ServiceAccount"), "token")
     return exchange.is_write and bool(exchange.kind) and not housekeeping and _LEADER_RECORD not in exchange.payload
 
 
 class Traffic:
-    """`observe` runs on the proxy's thread.
+    """Observes each request, on the proxy's thread, and adds each write to the log of the instance that it is for.
 
-    A write that names no known object is for the specimen in `focus`. With several under way at once there is no
-    focus, and it is for the one whose name, namespace or UID it carries. So it is on someone else's cluster, where the
-    controller may have other work.
+    A write to an object that no instance has is for the instance in `focus`. There is no focus while several are under
+    way, and then the write is for the one whose name, namespace or UID it carries. On someone else's cluster that rule
+    always applies, since the controller may have other work there.
     """
 
-    def __init__(self, api: Api, settings: Settings, *, cluster_is_ours: bool) -> None:
-        self._api, self._settings, self._cluster_is_ours = api, settings, cluster_is_ours
+    def __init__(
+        self, proxy: ProxyThread, objects: Objects, exemptions: Exemptions, clock: Clock, *, cluster_is_ours: bool
+    ) -> None:
+        self._proxy, self._objects, self._exemptions, self._clock = proxy, objects, exemptions, clock
+        self._cluster_is_ours = cluster_is_ours
         self._contents: dict[str, Fields] = {}
         self._deleted: set[str] = set()
-        self.specimens: list[Specimen] = []
-        self.focus: Specimen | None = None
-        self.abandoned_namespaces: set[str | None] = set()
-        self.last_change = time.monotonic()
-        self.changes_by_object: dict[Key, list[float]] = {}
-        self.leases: set[Key] = set()
-        self.watched_kinds: set[str] = set()
+        self._change_times: defaultdict[Key, list[float]] = defaultdict(list)
+        self.instances: list[SampleInstance] = []
+        self.focus: SampleInstance | None = None
+        self.finished_namespaces: set[str | None] = set()
+        self.last_change = clock.now()
+        self.watched_kinds: set[GroupKind] = set()
         self.is_kopf = False
+        proxy.server.observers.append(self._observe)
 
-    def specimen_for(self, exchange: Exchange) -> Specimen | None:
-        if not is_work(exchange) or exchange.namespace in self.abandoned_namespaces:
+    def instance_for(self, exchange: Exchange) -> SampleInstance | None:
+        if not is_work(exchange) or exchange.namespace in self.finished_namespaces:
             return None
-        key, specimens = Key.at(exchange), list(self.specimens)
-        if known := next((specimen for specimen in specimens if key in specimen.keys), None):
+        key, instances = Key.at(exchange), list(self.instances)
+        if known := next((instance for instance in instances if key in instance.keys), None):
             return known
         if (focus := self.focus) and (self._cluster_is_ours or focus.is_named_in(exchange)):
             return focus
-        return next((specimen for specimen in specimens if specimen.is_named_in(exchange)), None)
+        return next((instance for instance in instances if instance.is_named_in(exchange)), None)
 
-    def observe(self, exchange: Exchange) -> None:
+    def changes_since(self, moment: float) -> dict[Key, list[float]]:
+        recent = {key: times for key, times in self._change_times.copy().items() if times and times[-1] >= moment}
+        return {key: times[bisect_left(times, moment) :] for key, times in recent.items()}
+
+    def writes_in_flight(self) -> list[float]:
+        return [write.at for write in self._proxy.server.writing.copy().values() if is_work(write)]
+
+    def remember_created(self, obj: Obj) -> None:
+        """Record how an object began, so that a first write that leaves it so is no change."""
+        self._contents.setdefault(obj["metadata"]["uid"], self._fields(obj))
+
+    def remember(self, objects: Iterable[Obj]) -> None:
+        """Record how objects are now, so that what Kubernetes has done to them is not blamed on the next write."""
+        for obj in objects:
+            self._contents[obj["metadata"]["uid"]] = self._fields(obj)
+
+    def _observe(self, exchange: Exchange) -> None:
         self.is_kopf = self.is_kopf or exchange.user_agent.startswith("kopf/")
         if exchange.verb == "watch" and exchange.code == 200:
-            self.watched_kinds.add(exchange.kind)
-        if exchange.kind == "Lease" and exchange.committed:
-            self.leases.add(Key.at(exchange))
+            self.watched_kinds.add(GroupKind.at(exchange))
         if not is_work(exchange):
             return
         changed = exchange.committed and self._changed_something(exchange)
         if changed:
-            self.last_change = time.monotonic()
-            key = Key.at(exchange)
-            self.changes_by_object[key] = [*self.changes_by_object.get(key, []), self.last_change]
-        if specimen := self.specimen_for(exchange):
-            self._credit(specimen, exchange, changed=changed)
+            self.last_change = self._clock.now()
+            self._change_times[Key.at(exchange)].append(self.last_change)
+        if instance := self.instance_for(exchange):
+            self._add_to(instance, exchange, changed=changed)
 
-    def remember_first(self, obj: Obj) -> None:
-        """Note how an object began, so that a first write that leaves it so is no change."""
-        self._contents.setdefault(obj["metadata"]["uid"], flatten(obj, self._settings, without_times))
-
-    def remember(self, objects: Iterable[Obj]) -> None:
-        """Note how objects are now, so that what Kubernetes has done to them is not put down to the next write."""
-        for obj in objects:
-            self._contents[obj["metadata"]["uid"]] = flatten(obj, self._settings, without_times)
-
-    def has_own_status(self, key: Key) -> bool:
-        """Whether the status is written apart from the rest, and so perhaps by Kubernetes."""
-        return "status" in self._api.resource(key.kind, key.api_version).subresources
-
-    def _credit(self, specimen: Specimen, exchange: Exchange, *, changed: bool) -> None:
+    def _add_to(self, instance: SampleInstance, exchange: Exchange, *, changed: bool) -> None:
         key = Key.at(exchange)
-        specimen.phase.writes.append(exchange)
+        instance.log.writes.append(exchange)
         if changed:
-            specimen.phase.changes.append(exchange)
+            instance.log.changes.append(exchange)
         if exchange.subresource == "status":
-            specimen.status_written.add(key)
-        if is_creation(exchange) and key != specimen.key and not self._settings.is_shared(key.kind, key.name):
-            specimen.children = specimen.children | {key: exchange.reply["metadata"]["uid"]}
+            instance.status_written.add(key)
+        if is_creation(exchange) and key != instance.key and not self._exemptions.is_shared(key):
+            instance.children = instance.children | {key: exchange.reply["metadata"]["uid"]}
 
     def _changed_something(self, exchange: Exchange) -> bool:
-        """A new timestamp alone is no change, so that a controller that keeps stamping can still be at rest."""
+        """A new timestamp alone is no change, so that a controller that keeps stamping the time can still settle."""
         reply = exchange.reply
         uid = dig(reply, "metadata", "uid") or dig(reply, "details", "uid")
         if exchange.verb == "deletecollection":
@@ -100,15 +116,19 @@ class Traffic:
             is_first = uid is None or uid not in self._deleted
             self._deleted.add(uid)
             return is_first
-        if not dig(reply, "metadata", "uid") or reply.get("kind") != exchange.kind:
-            return exchange.verb == "create"  # such as a binding; a scale is as likely to be a repeat
-        for secret in secrets_in(reply) if exchange.kind == "Secret" else ():
+        if not dig(reply, "metadata", "uid") or GroupKind.of(reply) != GroupKind.at(exchange):
+            # The reply is not the object. Creating a binding is a change; setting a scale may well be a repeat.
+            return exchange.verb == "create"
+        for secret in secrets_in(reply) if GroupKind.at(exchange) == SECRET else ():
             remember_secret(secret)
         before = self._contents.get(uid)
-        after = self._contents[uid] = flatten(reply, self._settings, without_times)
+        after = self._contents[uid] = self._fields(reply)
         if before is None:
             return True
         differing = {path[0] for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
-        if exchange.subresource != "status" and self.has_own_status(Key.at(exchange)):
+        if exchange.subresource != "status" and self._objects.has_status_subresource(Key.at(exchange)):
             differing.discard("status")
         return bool(differing)
+
+    def _fields(self, obj: Obj) -> Fields:
+        return flatten(obj, self._exemptions, without_times)

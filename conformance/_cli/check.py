@@ -7,28 +7,28 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubeproof._formats.names import did_you_mean
 from kubeproof.cluster._internal import DEFAULT_VERSION
 from kubeproof.conformance._cli.check_defaults import implementation_of_this_folder, samples_of
 from kubeproof.conformance._cli.errors import CommandError, refusing
-from kubeproof.conformance._report import load_suite
 
 if TYPE_CHECKING:
+    from kubeproof.conformance._checks import CheckOptions
     from kubeproof.conformance._implementation import Implementation
 
-_SUITE = Path(__file__).parents[1] / "checks"
 _QUIET = ["-qq", "-s", "--tb=no", "-rN", "--override-ini=console_output_style=classic"]
-_PASSED_ON = (
-    "implementation",
-    "sample",
-    "shared",
-    "ignore",
-    "patience",
-    "timeout_scale",
-    "cluster",
-    "context",
-    "version",
-)
+# The options that every pytest run has. Those of the checks themselves go to the plugin as CheckOptions.
+_PASSED_ON = ("implementation", "timeout_scale", "cluster", "context", "version")
+
+
+class _Help(argparse.Action):
+    """Lists the checks too. They are imported only now, so that the other commands start quickly."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from kubeproof.conformance._checks import all_checks
+
+        parser.epilog = f"The checks: {', '.join(all_checks())}. {parser.epilog}"
+        parser.print_help()
+        parser.exit()
 
 
 def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -39,10 +39,11 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         usage="kubeproof check [options]\n"
         "       kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
         "       kubeproof check --implementation FILE --sample FILE [options]",
-        epilog=f"The checks: {', '.join(load_suite(_SUITE).requirements)}. "
-        "Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
+        add_help=False,
+        epilog="Exit status: 0 no finding, 1 a finding, 2 bad input or a check could not be judged.",
     )
     add = parser.add_argument
+    add("-h", "--help", action=_Help, nargs=0, help="show this help message and exit")
     add("command", nargs="*", metavar="COMMAND", help="starts the controller, which finds its cluster in KUBECONFIG")
     add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
     add("--sample", action="append", default=[], metavar="FILE", help="an object and its dependencies; repeatable")
@@ -68,35 +69,30 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 def _check(arguments: argparse.Namespace) -> int:
     from kubeproof.conformance._plugin.checks.presenter import Presenter
     from kubeproof.conformance._plugin.reporting.run_suite import clear_report, run_suite
+    from kubeproof.conformance._plugin.reporting.suites import CHECKS_FOLDER
     from kubeproof.conformance._report import Policy, ReportError
 
-    only = tuple(dict.fromkeys(name for names in arguments.only for name in names.split(",")))
     with refusing(ReportError):
         clear_report(arguments.report)
-        implementation = _check_input(arguments, only)
+        implementation, options = _read_input(arguments)
         return run_suite(
-            _SUITE,
+            CHECKS_FOLDER,
             bundled=True,
             report=arguments.report,
-            policy=Policy(features=only),
+            policy=Policy(features=tuple(options.only)),
             pytest_options=[*_QUIET, *_pytest_options(arguments)],
             implementation=implementation,
-            plugins=[Presenter(only, None if arguments.implementation else _controller_arguments(arguments))],
+            plugins=[Presenter(options)],
         )
 
 
-def _check_input(arguments: argparse.Namespace, only: tuple[str, ...]) -> Implementation:
+def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOptions]:
     """Refuse at once what would otherwise fail after the cluster has started."""
     from kubeproof.cluster import ClusterError
-    from kubeproof.conformance._checks.sample import Sample
-    from kubeproof.conformance._checks.settings import Settings
-    from kubeproof.conformance._checks.trials import CHECKS
     from kubeproof.conformance._environment import read_manifests
     from kubeproof.conformance._implementation import load_implementation
 
     with refusing(ValueError, ClusterError, OSError):
-        for name in set(only) - CHECKS.keys():
-            raise CommandError(f"there is no check {name!r}.{did_you_mean(name, CHECKS)} They are: {', '.join(CHECKS)}")
         if arguments.cluster == "existing" and not arguments.disruptive:
             raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
         if arguments.implementation and (arguments.command or arguments.install or arguments.service_account):
@@ -113,10 +109,20 @@ def _check_input(arguments: argparse.Namespace, only: tuple[str, ...]) -> Implem
         if not implementation.is_started_by_kubeproof:
             raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
         arguments.sample = arguments.sample or samples_of(implementation)
-        Settings(shared=arguments.shared, ignore=arguments.ignore, patience=arguments.patience)
-        for path in arguments.sample:
-            Sample.load(Path(path))
-    return implementation
+        return implementation, _check_options(arguments)
+
+
+def _check_options(arguments: argparse.Namespace) -> CheckOptions:
+    from kubeproof.conformance._checks import CheckOptions, Sample
+
+    return CheckOptions(
+        samples=[Sample.load(Path(path)) for path in dict.fromkeys(arguments.sample)],
+        only=tuple(dict.fromkeys(name for names in arguments.only for name in names.split(","))),
+        shared=arguments.shared,
+        ignore=arguments.ignore,
+        patience=arguments.patience,
+        replay_arguments=_controller_arguments(arguments),
+    )
 
 
 def _implementation_from(arguments: argparse.Namespace) -> Implementation:
@@ -142,6 +148,8 @@ def _implementation_from(arguments: argparse.Namespace) -> Implementation:
 
 
 def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
+    if arguments.implementation:
+        return [f"--implementation={arguments.implementation}"]
     if not arguments.command:
         return []
     account = [f"--service-account={arguments.service_account}"] if arguments.service_account else []
@@ -151,8 +159,5 @@ def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
 
 def _pytest_options(arguments: argparse.Namespace) -> list[str]:
     options = [f"--kube-{switch}" for switch in ("keep", "disruptive") if getattr(arguments, switch)]
-    for name in _PASSED_ON:
-        given = getattr(arguments, name)
-        values = given if isinstance(given, list) else [given] * (given is not None)
-        options += [f"--kube-{name.replace('_', '-')}={value}" for value in values]
-    return options
+    values = {name.replace("_", "-"): getattr(arguments, name) for name in _PASSED_ON}
+    return [*options, *(f"--kube-{name}={value}" for name, value in values.items() if value is not None)]

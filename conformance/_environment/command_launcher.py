@@ -75,7 +75,9 @@ class CommandLauncher(Launcher):
         if started is None:
             return None
         holder = "" if self._access.is_ours else socket.gethostname()
-        return release_leader_lease(self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder)
+        return release_leader_lease(
+            self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder, known=self.known_leases
+        )
 
     def unresponsive_report(self, timeout: float) -> str | None:
         if not (self._ready_url and self._process and self._process.is_running):
@@ -91,6 +93,9 @@ class CommandLauncher(Launcher):
 
     def exit_report(self) -> str | None:
         return self._process.exit_report() if self._process else None
+
+    def log_end(self) -> str:
+        return self._process.log_end() if self._process else ""
 
     def _install(self, objects: list[Obj]) -> None:
         if self._implementation.already_running:

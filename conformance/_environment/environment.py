@@ -18,6 +18,7 @@ from kubeproof.conformance._implementation import Implementation
 
 if TYPE_CHECKING:
     from kubeproof.conformance._environment.launcher import Launcher
+    from kubeproof.conformance._environment.leader_election import KnownLeases
 
 
 @dataclass(frozen=True)
@@ -81,15 +82,19 @@ class Environment:
         with self._changing:
             self._launcher.stop(gracefully=gracefully)
 
-    def release_leader_lease(self) -> Obj | None:
+    def release_leader_lease(self, known: "KnownLeases | None" = None) -> Obj | None:
         """Release the stopped controller's leader Lease now, as its next start would. Returns that Lease."""
         assert self._launcher is not None
         with self._changing:
+            self._launcher.known_leases = known or self._launcher.known_leases
             return self._launcher.release_leader_lease()
 
     def notices(self) -> list[str]:
         """What to tell the user once, such as that there is no sandbox."""
         return self._launcher.notices if self._launcher else []
+
+    def controller_log_end(self) -> str:
+        return self._launcher.log_end() if self._launcher else ""
 
     def save_logs(self, destination: Path) -> None:
         self._cluster.started.save_logs(destination)

@@ -12,6 +12,7 @@ from kubeproof.cluster import ApiError, ClusterError
 from kubeproof.cluster._internal import RUN_LABEL, Cluster, Scope, is_crd, is_local, reserved_port
 from kubeproof.conformance._environment import webhooks
 from kubeproof.conformance._environment.installation import install, read_installation
+from kubeproof.conformance._environment.leader_election import KnownLeases
 from kubeproof.conformance._environment.variables import inherited_variables
 from kubeproof.conformance._implementation import Implementation
 
@@ -29,6 +30,7 @@ class Launcher(ABC):
         self.log.touch()
         self.kubeconfig = cluster.access.kubeconfig
         self.service_account = implementation.service_account
+        self.known_leases: KnownLeases = {}
         # What to tell the user once, at the end of the run.
         self.notices: list[str] = []
         host = cluster.access.host_address
@@ -81,6 +83,10 @@ class Launcher(ABC):
     @abstractmethod
     def exit_report(self) -> str | None:
         """A description if a process has ended by itself."""
+
+    @abstractmethod
+    def log_end(self) -> str:
+        """The last lines that the latest process printed, masked."""
 
     @abstractmethod
     def _install(self, objects: list[Obj]) -> None: ...

@@ -1,9 +1,10 @@
 """Releasing a stopped controller's leader Lease, so that its successor need not wait for the Lease to expire."""
 
 import socket
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import TypeAlias
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster._internal import REQUEST_ERRORS, RUN_LABEL, Api, Query
@@ -15,25 +16,35 @@ _OTHER_WRITERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler",
 _ROUNDING = timedelta(seconds=1)
 _LONG_AGO = "2000-01-01T00:00:00.000000Z"
 
+# By namespace and name: whether a Lease is for leader election, where the controller's requests have shown that.
+KnownLeases: TypeAlias = Mapping[tuple[str, str], bool]
+
 
 def release_leader_lease(
-    api: Api, *, started: datetime, own_namespaces: Container[str], holder: str = ""
+    api: Api, *, started: datetime, own_namespaces: Container[str], holder: str = "", known: KnownLeases | None = None
 ) -> Obj | None:
     """Release the leader Lease of a process that began at `started` and has ended. Returns the Lease, if it had one.
 
     A controller may also use Leases as locks on objects, and those must stay as they are. Its leader Lease is the
     oldest that it wrote and that looks like one, outside the namespaces that tests made. `own_namespaces` are those
     of its manifests. Where other processes may hold Leases too, `holder` is a text that its identity must contain.
+    What is `known` of a Lease takes precedence over its looks and its namespace.
     """
+
+    def is_for_election(lease: Obj) -> bool:
+        if (shown := (known or {}).get((lease["metadata"]["namespace"], lease["metadata"]["name"]))) is not None:
+            return shown
+        return _looks_like_leader_election(lease) and not _is_in_a_tests_namespace(api, lease, own_namespaces)
+
     with suppress(*REQUEST_ERRORS):
         leases = api.resource("Lease", "coordination.k8s.io/v1")
         candidates = [
             lease
             for lease in api.list(Query(leases)).items
             if _was_written_since(lease, started)
-            and _looks_like_leader_election(lease)
+            and lease["spec"].get("holderIdentity")
             and holder in lease["spec"]["holderIdentity"]
-            and not _is_in_a_tests_namespace(api, lease, own_namespaces)
+            and is_for_election(lease)
         ]
         if lease := min(candidates, key=_age, default=None):
             metadata = lease["metadata"]

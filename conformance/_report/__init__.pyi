@@ -1,4 +1,4 @@
-from .claims import load_claims as load_claims
+from .claims import GENERIC_CHECKS as GENERIC_CHECKS, load_claims as load_claims
 from .exit_status import ExitStatus as ExitStatus
 from .folder import JSON as JSON, clear_folder as clear_folder
 from .gate import Verdict as Verdict, judge as judge
@@ -17,6 +17,8 @@ from .reader import read_result as read_result
 from .requirements import (
     FILE_NAME as FILE_NAME,
     LEVELS as LEVELS,
+    Feature as Feature,
+    Requirement as Requirement,
     RequirementsError as RequirementsError,
     Suite as Suite,
     find_suite_folder as find_suite_folder,

@@ -9,13 +9,13 @@ from kubeproof.conformance._implementation import REFERENCE, Implementation, loa
 from kubeproof.conformance._report.model import Claims
 from kubeproof.conformance._report.requirements import RequirementsError, Suite
 
-_GENERIC_CHECKS = "kubeproof-checks"
+GENERIC_CHECKS = "kubeproof-checks"
 
 
 def load_claims(named: Implementation | None, suite: Suite) -> Claims:
     """`named` is None if the run uses the reference controller."""
     implementation = named or load_implementation(REFERENCE)
-    if suite.name == _GENERIC_CHECKS:
+    if suite.name == GENERIC_CHECKS:
         # They apply to every controller; the file's claims are about the controller's own suite.
         implementation = replace(implementation, features=None, known_failures={})
     # With no file to say otherwise, a team's own suite is claimed whole.

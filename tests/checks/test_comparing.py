@@ -8,13 +8,12 @@ import uuid
 
 import pytest
 
-from kubeproof.conformance._checks.baseline import Baseline, State, changes_between
-from kubeproof.conformance._checks.colony import token
-from kubeproof.conformance._checks.objects import is_as_good_as_gone
-from kubeproof.conformance._checks.settings import Settings
-from kubeproof.conformance._checks.specimen import Key
-from kubeproof.conformance._checks.study import in_turn
-from kubeproof.conformance._checks.verdicts import Finding, NeverFired, Suspicion, Unjudged
+from kubeproof.conformance._checks.baseline import Baseline, State, changes_between, is_nearly_gone
+from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.keys import Key
+from kubeproof.conformance._checks.outcomes import Finding, NeverFired, TrialFailure, Unjudged
+from kubeproof.conformance._checks.random_names import token
+from kubeproof.conformance._checks.trials import run_all
 
 
 def run(edit=lambda toy, page, secret: None, *, pages=1):
@@ -53,8 +52,8 @@ def encoded(text):
     return base64.b64encode(text.encode()).decode()
 
 
-def differences(state, **settings):
-    return " ".join(it.text for it in Baseline([run(), run()], Settings(**settings)).compare(state))
+def differences(state, **exemptions):
+    return " ".join(it.text for it in Baseline([run(), run()], Exemptions(**exemptions)).compare(state))
 
 
 @pytest.mark.parametrize(
@@ -97,11 +96,11 @@ def test_a_real_difference_is_named(edit, text):
 def test_the_order_of_generated_names_is_no_difference_but_what_goes_with_them_is(listing):
     def with_roles(*roles):
         state = run(pages=2)
-        names = sorted(key.name for key in state.children if key.kind == "ConfigMap")
+        names = sorted(key.name for key in state.children if key.kind.name == "ConfigMap")
         next(iter(state.objects.values()))["status"]["members"] = listing(zip(names, roles, strict=True))
         return state
 
-    baseline = Baseline([with_roles("primary", "replica") for _ in range(2)], Settings())
+    baseline = Baseline([with_roles("primary", "replica") for _ in range(2)], Exemptions())
 
     assert baseline.compare(with_roles("replica", "primary")) == []
     assert baseline.compare(with_roles("primary", "primary"))
@@ -111,13 +110,13 @@ def test_the_order_of_generated_names_is_no_difference_but_what_goes_with_them_i
 def test_a_field_that_varies_does_not_decide_the_order_of_generated_names(ignore):
     def with_addresses(*addresses):
         state = run(pages=2)
-        names = [key.name for key in state.children if key.kind == "ConfigMap"]
+        names = [key.name for key in state.children if key.kind.name == "ConfigMap"]
         members = zip(addresses, names, ("primary", "replica"), strict=True)
         status = next(iter(state.objects.values()))["status"]
         status["members"] = [{"address": address, "name": name, "role": role} for address, name, role in members]
         return state
 
-    baseline = Baseline([with_addresses(1, 2), with_addresses(3, 4)], Settings(ignore=ignore))
+    baseline = Baseline([with_addresses(1, 2), with_addresses(3, 4)], Exemptions(ignore=ignore))
 
     assert baseline.compare(with_addresses(6, 5)) == []
 
@@ -127,7 +126,7 @@ def test_a_field_that_varies_does_not_decide_the_order_of_generated_names(ignore
 )
 def test_a_child_that_waits_for_its_own_children_is_not_gone(finalizer, is_gone):
     child = {"metadata": {"deletionTimestamp": "2030-01-01T00:00:00Z", "finalizers": [finalizer]}}
-    assert is_as_good_as_gone(child) is is_gone
+    assert is_nearly_gone(child) is is_gone
 
 
 def test_a_duplicate_is_named():
@@ -160,11 +159,11 @@ def test_a_declared_field_is_ignored(entry, is_ignored):
 
 def test_clean_runs_that_disagree_are_no_baseline():
     with pytest.raises(Unjudged, match="with 1 ConfigMap, 1 Secret and with 2 ConfigMap, 1 Secret"):
-        Baseline([run(), run(pages=2)], Settings())
+        Baseline([run(), run(pages=2)], Exemptions())
 
 
-def test_company_may_change_a_detail_but_not_the_outcome():
-    baseline = Baseline([run(), run()], Settings())
+def test_a_second_instance_may_change_a_detail_but_not_the_outcome():
+    baseline = Baseline([run(), run()], Exemptions())
 
     assert baseline.differs_in_detail_only(run(lambda toy, *_: toy["status"].update(bytes=2)))
     assert not baseline.differs_in_detail_only(run(lambda toy, *_: toy["status"]["conditions"][0].update(status="x")))
@@ -183,7 +182,7 @@ def test_the_same_objects_are_compared_exactly(edit, times, text):
     after = State(copy.deepcopy(before.objects), before.children, before.placeholders)
     edit(next(iter(after.objects.values())))
 
-    found = [it.text for it in changes_between(before, after, Settings(), times=times)]
+    found = [it.text for it in changes_between(before, after, Exemptions(), times=times)]
 
     assert [text in it for it in found] == [True] if text else not found
 
@@ -196,6 +195,6 @@ def test_a_fault_that_never_fires_hides_no_later_finding():
         return step
 
     with pytest.raises(Finding):
-        in_turn([raising(NeverFired()), raising(Finding(Suspicion([])))])
+        run_all([raising(NeverFired()), raising(Finding("", TrialFailure([])))])
     with pytest.raises(NeverFired):
-        in_turn([raising(NeverFired()), lambda: None])
+        run_all([raising(NeverFired()), lambda: None])

@@ -1,15 +1,12 @@
 import json
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
 from kubeproof.cluster._proxy import Exchange
-from kubeproof.conformance import checks
 from kubeproof.conformance._checks.rbac import rules_used
 from kubeproof.conformance._checks.sample import MARK, Sample
-from kubeproof.conformance._checks.trials import CHECKS
 from kubeproof.conformance._cli import main
 
 ZOO = Path(__file__).with_name("zoo")
@@ -46,7 +43,10 @@ def test_bad_input_is_refused_before_any_cluster_starts(arguments, text, monkeyp
 
 
 def thing(kind, name, annotations=None, **spec):
-    return {"apiVersion": "x/v1", "kind": kind, "metadata": {"name": name, "annotations": annotations}, "spec": spec}
+    group, _, kind = kind.rpartition("/")
+    api_version = "v1" if kind in ("Secret", "ConfigMap") and not group else "x/v1"
+    metadata = {"name": name, "annotations": annotations}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}
 
 
 def load(folder, *objects):
@@ -63,6 +63,7 @@ def load(folder, *objects):
         [thing("Box", "big"), thing("Toy", "it")],
         [thing("ConfigMap", "it", {MARK: "true"}), thing("Toy", "other")],
         [thing("ConfigMap", "it")],
+        [thing("x/Secret", "it"), thing("Secret", "key")],
     ],
 )
 def test_the_subject_is_told_from_its_dependencies(tmp_path, objects):
@@ -104,9 +105,3 @@ def test_the_rules_are_those_that_the_server_had_to_allow():
         '  resources: ["toys/status"]',
         '  verbs: ["get"]',
     ]
-
-
-def test_the_suite_declares_each_check():
-    declared = tomllib.loads(Path(checks.__file__).with_name("kube-requirements.toml").read_text())
-
-    assert list(declared["features"]) == list(CHECKS)

@@ -6,8 +6,6 @@ from pathlib import Path
 
 import pytest
 
-from kubeproof.conformance._checks.trials import CHECKS
-
 pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -33,7 +31,7 @@ def sample_for(name):
     return "park.yaml" if name == "recreate" else "toy.yaml"
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", FINDINGS)
 def test_the_fault_is_caught(check, tmp_path, name):
     result = check(name, "faulty", only=name, sample=sample_for(name))
 
@@ -44,7 +42,7 @@ def test_the_fault_is_caught(check, tmp_path, name):
     assert "hunter2" not in result.stdout + (tmp_path / "report.json").read_text()
 
 
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize("name", FINDINGS)
 def test_its_correct_twin_is_cleared(check, name):
     result = check(name, "correct", only=name, sample=sample_for(name))
 

@@ -106,6 +106,9 @@ class DeploymentLauncher(Launcher):
         processes = [each.container.process for each in self._replicas if each.container and each in self._ready]
         return next(filter(None, (process.exit_report() for process in processes)), None)
 
+    def log_end(self) -> str:
+        return "\n".join(it.container.process.log_end() for it in self._under_test if it.container)
+
     def _install(self, objects: list[Obj]) -> None:
         objects = with_default_namespace(objects, self._implementation)
         workloads = find_workloads(objects, self._implementation)
@@ -201,4 +204,6 @@ class DeploymentLauncher(Launcher):
         # Where others hold Leases too, ours is known by the host name in its holder's identity.
         is_alone = self._access.is_ours and len(self._replicas) == 1
         holder = "" if is_alone else replica.hostname
-        return release_leader_lease(self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder)
+        return release_leader_lease(
+            self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder, known=self.known_leases
+        )

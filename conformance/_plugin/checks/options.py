@@ -2,7 +2,7 @@
 
 import pytest
 
-# What the checks have to say at the end of a run.
+# The lines that the checks print at the end of a run.
 SUMMARY = pytest.StashKey[list[str]]()
 
 _LISTS = {

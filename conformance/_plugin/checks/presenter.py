@@ -1,38 +1,37 @@
-"""The pytest plugin with which `kubeproof check` shows a line for each check, in place of pytest's dots."""
+"""The plugin that `kubeproof check` adds: it passes the options on, and prints a line for each check."""
 
 import sys
 import textwrap
 import time
-from collections.abc import Sequence
 
 import pytest
 from rich.console import Console
 from rich.text import Text
 
 from kubeproof._formats.redaction import redact_text
-from kubeproof.conformance._plugin.checks.check_options import CONTROLLER_ARGUMENTS
+from kubeproof.conformance._checks import CheckOptions
+from kubeproof.conformance._plugin.checks.check_options import CHECK_OPTIONS
 from kubeproof.conformance._plugin.checks.session import PROGRESS
 from kubeproof.conformance._plugin.reporting.identity import requirements_of
 from kubeproof.conformance._report import printable
 
 _CLEAR_LINE = "\r\x1b[K"
-# In a log, where no line can be redrawn, a step is shown only this seldom.
+# In a log, where no line can be redrawn, a step is shown only after this many seconds without output.
 _LONGEST_SILENCE = 20.0
 
 
 class Presenter:
-    def __init__(self, only: Sequence[str], controller_arguments: list[str] | None) -> None:
-        self._only, self._controller_arguments = only, controller_arguments
+    def __init__(self, options: CheckOptions) -> None:
+        self._options, self._only = options, options.only
         self._console = Console(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
         self._label, self._began = "", 0.0
-        self._last_word = time.monotonic()
-        self._doubts: set[str] = set()
+        self._last_output = time.monotonic()
+        self._reasons_shown: set[str] = set()
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.stash[PROGRESS] = self._show_step
-        if self._controller_arguments is not None:
-            config.stash[CONTROLLER_ARGUMENTS] = self._controller_arguments
+        config.stash[CHECK_OPTIONS] = self._options
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if not self._only or requirements_of(item)[0] in self._only]
@@ -56,29 +55,31 @@ class Presenter:
             self._show_result("passed", "green")
         else:
             self._show_result("FAILED", "bold red")
-            self._say(Text(f"\n{textwrap.indent(self._safe(report.longreprtext), '    ')}\n"))
+            self._print(Text(f"\n{textwrap.indent(self._safe(report.longreprtext), '    ')}\n"))
 
     def _show_skip(self, reason: str) -> None:
         if reason.startswith("does not apply"):
             self._show_result(reason, "dim")
         else:
-            self._show_result("could not be judged, as above" if reason in self._doubts else reason, "yellow")
-            self._doubts.add(reason)
+            self._show_result("could not be judged, as above" if reason in self._reasons_shown else reason, "yellow")
+            self._reasons_shown.add(reason)
 
     def _show_step(self, step: str) -> None:
         if sys.stdout.isatty():
             print(f"{_CLEAR_LINE}{self._label} {step}..."[: self._console.width], end="", flush=True)
-        elif time.monotonic() > self._last_word + _LONGEST_SILENCE:
-            self._say(Text(f"{self._label} {step}..."))
+        elif time.monotonic() > self._last_output + _LONGEST_SILENCE:
+            self._print(Text(f"{self._label} {step}..."))
 
     def _show_result(self, result: str, style: str) -> None:
-        self._say(Text.assemble(f"{self._label} {time.monotonic() - self._began:5.1f}s  ", (self._safe(result), style)))
+        self._print(
+            Text.assemble(f"{self._label} {time.monotonic() - self._began:5.1f}s  ", (self._safe(result), style))
+        )
 
-    def _say(self, text: Text) -> None:
+    def _print(self, text: Text) -> None:
         if sys.stdout.isatty():
             print(_CLEAR_LINE, end="")
         self._console.print(text)
-        self._last_word = time.monotonic()
+        self._last_output = time.monotonic()
 
     def _safe(self, text: str) -> str:
         encoding = self._console.encoding

@@ -1,132 +1,85 @@
-"""The checks of one pytest run: one controller behind one proxy, and a study for each sample."""
+"""The checks of one pytest run, and their results as pytest's outcomes."""
 
-import shlex
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 import pytest
 
 from kubeproof.cluster import ClusterError
-from kubeproof.cluster._internal import REQUEST_ERRORS, ProxyThread, Scope
-from kubeproof.conformance._checks import wording
-from kubeproof.conformance._checks.bench import Bench
-from kubeproof.conformance._checks.rbac import rules_used
-from kubeproof.conformance._checks.sample import Sample
-from kubeproof.conformance._checks.study import Study
-from kubeproof.conformance._checks.trials import CHECKS
-from kubeproof.conformance._checks.verdicts import Finding, NotApplicable, Suspicion, Unjudged
 from kubeproof.conformance._environment import ClusterLock
-from kubeproof.conformance._plugin.checks.check_options import Order
+from kubeproof.conformance._plugin.checks.check_options import check_options_of
 from kubeproof.conformance._plugin.checks.options import SUMMARY
 from kubeproof.conformance._plugin.reporting.outcomes import cannot_judge, does_not_apply
 from kubeproof.conformance._plugin.stash_keys import CAVEATS, CLUSTER
 from kubeproof.conformance._plugin.state import state_of
+
+if TYPE_CHECKING:
+    from kubeproof.conformance._checks import Check, CheckResult, CheckRunner
 
 PROGRESS = pytest.StashKey[Callable[[str], None]]()
 
 __tracebackhide__ = True
 
 
-class Session:
+class CheckSession:
     """The cluster is started by the first check, so that a failure to start makes it unjudged and not an error."""
 
-    def __init__(self, config: pytest.Config, stack: ExitStack) -> None:
-        self._config, self._stack = config, stack
-        self._state = state_of(config)
-        self._order = Order.of(config)
+    def __init__(self, config: pytest.Config) -> None:
+        try:
+            self._options = check_options_of(config)
+        except ValueError as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
+        self._state, self._stack = state_of(config), ExitStack()
         self._progress = config.stash.get(PROGRESS, lambda _: None)
         self._summary = config.stash.setdefault(SUMMARY, [])
-        self._bench: Bench | None = None
-        self._studies: dict[Path, Study] = {}
+        self._runner: CheckRunner | None = None
 
-    def check(self, name: str, item: pytest.Item) -> None:
-        """Run one check on every sample, and end the test as the worst result has it."""
-        problems = {sample.path: self._try(name, sample, item) for sample in self._order.samples}
+    def run(self, check: Check, item: pytest.Item) -> None:
+        result, has_gate = self._result_of(check, item), self._state.options.report is not None
+        item.stash[CAVEATS] = list(result.notes)
+        if not (has_gate and result.outcome == "passed"):  # the gate prints the notes of a check that passed
+            self._summary += [f"note: {check.name}: {note}" for note in result.notes]
+        match result.outcome:
+            case "passed":
+                item.stash[CAVEATS] += filter(None, [result.message])
+            case "failed":
+                pytest.fail(result.message, pytrace=False)
+            case "not applicable":
+                does_not_apply(result.message)
+            case "unjudged" if has_gate:
+                cannot_judge(result.message)
+            case "unjudged":
+                pytest.fail(f"could not be judged: {result.message}", pytrace=False)  # nothing would notice a skip
 
-        def reasons(kind: type[Exception]) -> str:
-            several = len(problems) > 1
-            return "; ".join(
-                f"{path.name}: " * several + str(it) for path, it in problems.items() if isinstance(it, kind)
-            )
+    def close(self) -> None:
+        with self._stack:
+            if self._runner:
+                self._summary += self._runner.summary()
+                self._state.summary_lines += self._runner.close()
 
-        if findings := {path: it.suspicion for path, it in problems.items() if isinstance(it, Finding)}:
-            texts = [
-                wording.describe(it, self._order.replay(name, path), self._studies[path].clean.common_children)
-                for path, it in findings.items()
-            ]
-            pytest.fail("\n\n".join(texts), pytrace=False)
-        if unjudged := reasons(Unjudged):
-            if self._state.options.report:
-                cannot_judge(unjudged)
-            pytest.fail(f"could not be judged: {unjudged}", pytrace=False)  # there is no gate to notice a skip
-        if all(problems.values()):
-            does_not_apply(reasons(NotApplicable))
-        if partly := reasons(NotApplicable):
-            self._note(name, item, f"It does not apply to {partly}.")
-        if declared := self._order.settings.as_arguments:
-            item.stash.setdefault(CAVEATS, []).append(f"Judged with {shlex.join(declared)}.")
+    def _result_of(self, check: Check, item: pytest.Item) -> CheckResult:
+        from kubeproof.cluster._internal import REQUEST_ERRORS  # slow to import, and not needed to list the tests
+        from kubeproof.conformance._checks import CheckResult
 
-    def _note(self, name: str, item: pytest.Item, note: str) -> None:
-        item.stash.setdefault(CAVEATS, []).append(note)
-        if not self._state.options.report:  # or the gate tells of it
-            self._summary.append(f"note: {name}: {note}")
-
-    def _try(self, name: str, sample: Sample, item: pytest.Item) -> Exception | None:
         try:
-            study = self._study_of(sample)
-            access = study.bench.scope.access
-            item.stash[CLUSTER] = (access.provider, access.version)
-            try:
-                CHECKS[name](study)
-            finally:
-                for note in dict.fromkeys(study.runner.notes):
-                    self._note(name, item, note)
-                study.runner.notes.clear()
-        except (Finding, Unjudged, NotApplicable) as problem:
-            return problem
-        except (Suspicion, ClusterError, pytest.fail.Exception, *REQUEST_ERRORS) as problem:
-            return Unjudged(str(problem))
-        except Exception:
-            # A failed test would read as a finding against the controller.
-            return Unjudged(f"kubeproof itself failed. {traceback.format_exc()}")
-        return None
+            self._runner = self._runner or self._start()
+        except (ClusterError, pytest.fail.Exception, *REQUEST_ERRORS) as error:
+            return CheckResult("unjudged", str(error))
+        access = self._state.environment(self._state.cluster_spec).access()
+        item.stash[CLUSTER] = (access.provider, access.version)
+        return self._runner.run(check)
 
-    def _study_of(self, sample: Sample) -> Study:
-        if sample.path not in self._studies:
-            self._bench = self._bench or self._stack.enter_context(self._new_bench())
-            self._studies[sample.path] = Study(self._bench, sample, self._progress)
-        return self._studies[sample.path]
+    def _start(self) -> CheckRunner:
+        from kubeproof.conformance._checks import CheckRunner
 
-    @contextmanager
-    def _new_bench(self) -> Iterator[Bench]:
         self._progress("starting the cluster")
-        environment = self._state.environment(self._state.cluster_spec)
-        access = environment.access()
+        environment, scale = self._state.environment(self._state.cluster_spec), self._state.options.timeout_scale
         with ExitStack() as stack:
             if self._state.is_sharing:
-                stack.enter_context(ClusterLock(access.folder, exclusive=True))
-            kubeconfig = environment.install().kubeconfig
-            environment.stop_controller(gracefully=True)  # an earlier test may have left it running
-            folder = Path(stack.enter_context(TemporaryDirectory(dir=access.folder)))
-            proxy = stack.enter_context(closing(ProxyThread(kubeconfig, folder)))
-            bench = Bench(environment, proxy, Scope(access, self._state.admin(access), "check"), self._order.settings)
-            stack.callback(self._wind_up, bench)
-            yield bench
-
-    def _wind_up(self, bench: Bench) -> None:
-        if rules := rules_used(bench.log.since(0)):
-            self._summary += ["", "The RBAC rules that the controller used:", *rules]
-        studies = list(self._studies.values())
-        # Finalizers come off the dependencies only while the controller runs.
-        if studies and any(study.sample.dependencies for study in studies):
-            with suppress(Suspicion, Unjudged):
-                studies[0].runner.start()
-        try:
-            for study in studies:
-                study.colony.clear()
-            self._state.summary_lines += bench.scope.close(patience=self._state.finalizer_timeout)
-        finally:
-            bench.kill()
+                stack.enter_context(ClusterLock(environment.access().folder, exclusive=True))
+            runner = CheckRunner(environment, self._options, time_scale=scale, progress=self._progress)
+            self._stack = stack.pop_all()
+        return runner

@@ -17,6 +17,7 @@ from kubeproof.conformance._plugin.reporting import observer
 from kubeproof.conformance._plugin.reporting.catalogue import collect_catalogue
 from kubeproof.conformance._plugin.reporting.identity import suite_of_run
 from kubeproof.conformance._plugin.reporting.pytest_reports import ReportsOfOneTest
+from kubeproof.conformance._plugin.reporting.suites import suite_in
 from kubeproof.conformance._report import (
     Catalogue,
     Outcome,
@@ -29,7 +30,6 @@ from kubeproof.conformance._report import (
     Verdict,
     judge,
     load_claims,
-    load_suite,
     print_verdict,
     publish_report,
     read_result,
@@ -47,7 +47,7 @@ class Recorder:
         self._policy = config.stash.get(POLICY, Policy())
         try:
             self._folder = suite_of_run(config)
-            suite = load_suite(self._folder)
+            suite = suite_in(self._folder)
             self._claims = load_claims(implementation_of(config), suite)
             self._policy.check_against(suite)
         except (RequirementsError, ReportError) as error:

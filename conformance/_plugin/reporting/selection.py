@@ -7,7 +7,8 @@ import pytest
 
 from kubeproof.conformance._plugin.options import implementation_of, options_of
 from kubeproof.conformance._plugin.reporting.identity import check_declared, identify, requirements_of
-from kubeproof.conformance._report import FILE_NAME, RequirementsError, Shard, load_claims, load_suite
+from kubeproof.conformance._plugin.reporting.suites import suite_in
+from kubeproof.conformance._report import FILE_NAME, RequirementsError, Shard, load_claims
 
 
 def select(items: list[pytest.Item], config: pytest.Config, shard: Shard | None) -> set[pytest.Item]:
@@ -41,7 +42,7 @@ def _claimed(
                 raise RequirementsError(f"{test} checks {names[0]}, but no {FILE_NAME} is in a folder above it")
             yield item, test
         return
-    suite = load_suite(folder)
+    suite = suite_in(folder)
     features = load_claims(implementation_of(config), suite).features
     for item, test in tests.items():
         names = requirements_of(item)

@@ -5,7 +5,7 @@ import ast
 import pytest
 
 from kubeproof.cluster import load_manifests
-from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks import Sample
 from kubeproof.conformance._cli import main
 from kubeproof.conformance._implementation import detect_project, guess_implementation, load_implementation
 from tests.conformance.init.projects import (

@@ -1,0 +1,133 @@
+"""The controller behind the fault proxy: starting and stopping it, and putting faults in its way."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from kubeproof._formats.objects import title_of
+from kubeproof._formats.redaction import redact_text
+from kubeproof.cluster import ClusterError, Fault
+from kubeproof.cluster._internal import Effect, Exchange, ProxyThread, Release
+from kubeproof.conformance._checks.keys import GroupKind
+from kubeproof.conformance._checks.leases import LeaseEvidence
+from kubeproof.conformance._checks.outcomes import Difference, TrialFailure, Unjudged
+from kubeproof.conformance._checks.timeline import Timeline
+from kubeproof.conformance._checks.timeouts import Clock, Timeouts
+from kubeproof.conformance._checks.traffic import Traffic
+from kubeproof.conformance._checks.waiter import Waiter
+from kubeproof.conformance._environment import Environment
+
+
+class ProxiedController:
+    def __init__(
+        self,
+        environment: Environment,
+        proxy: ProxyThread,
+        traffic: Traffic,
+        timeouts: Timeouts,
+        clock: Clock,
+    ) -> None:
+        self._environment, self._proxy, self._traffic = environment, proxy, traffic
+        self.leases = LeaseEvidence(traffic)
+        self._log = proxy.server.log
+        self._requests_before_start = 0
+        self.waiter = Waiter(timeouts, clock, traffic, self._check_health)
+        self.timeline = Timeline(clock)
+        self.ready_at = 0.0
+        """When the running process first read the sample's kind."""
+        proxy.server.observers += [self.timeline.observe, self.leases.observe]
+        # Otherwise a controller that trusts its cache would make duplicates by chance, in any check.
+        proxy.server.events_come_first = True
+
+    @property
+    def is_running(self) -> bool:
+        return self._environment.controller_is_running()
+
+    @property
+    def request_count(self) -> int:
+        return len(self._log)
+
+    def start(self, kind: GroupKind) -> None:
+        """Start the controller unless it is running, and wait until it has read objects of this kind."""
+        wait = self.waiter
+        if is_new := not self.is_running:
+            self.discard()
+            self.timeline.add("the controller starts")
+            self._requests_before_start = self.request_count
+            self.leases.begin_process()
+            try:
+                self._environment.start_controller(self._proxy.kubeconfig, {})
+            except ClusterError as error:
+                raise self._exit_failure(str(error)) from None
+        if not wait.until(lambda: self.reads_of(kind, self._requests_before_start), wait.start_deadline):
+            text = f"The controller never acts: in {wait.start_deadline:g}s it neither listed nor watched any {kind}."
+            raise TrialFailure([Difference("never acts", text + self._refusals())])
+        if is_new:
+            self.ready_at = wait.now()
+            wait.assume_busy(wait.timeouts.margin * wait.pace.warm_up)
+
+    def stop(self) -> None:
+        self.timeline.add("the controller is stopped")
+        self._environment.stop_controller(gracefully=True)
+
+    def kill(self) -> None:
+        self.timeline.add("the controller is killed")
+        self.discard()
+
+    def discard(self) -> None:
+        """End the process, so that the next start gives a fresh one that need not wait to become the leader."""
+        self._environment.stop_controller(gracefully=False)
+        if lease := self._environment.release_leader_lease(dict(self.leases.is_for_election)):
+            self.timeline.add(f"its leader-election {title_of(lease)} is released")
+
+    def has_watched(self, kind: GroupKind) -> bool:
+        return kind in self._traffic.watched_kinds
+
+    def open_watches(self) -> list[Exchange]:
+        return self._proxy.open_watches()
+
+    def reads_of(self, kind: GroupKind, since: int = 0) -> list[Exchange]:
+        """The lists and watches of a kind that were served, leaving out the first `since` requests."""
+        reads = (it for it in self._log.since(since) if it.verb in ("list", "watch") and GroupKind.at(it) == kind)
+        return [read for read in reads if read.code == 200 and not read.fault]
+
+    @contextmanager
+    def fault(
+        self,
+        chooses: Callable[[Exchange], bool],
+        action: Callable[[Exchange], object],
+        *,
+        label: str = "",
+        code: int | None = None,
+        after_commit: bool = False,
+    ) -> Iterator[Fault]:
+        """Inside the block, call `action` at the first request that is chosen.
+
+        With `code` the proxy then refuses the request. With `after_commit` the server has committed it by then, and
+        the reply is lost. With neither, the request goes on as usual.
+        """
+        fault = Fault(Effect(label=label, after_commit=after_commit, action=action, code=code), chooses, label)
+        self._proxy.server.faults.append(fault)
+        try:
+            yield fault
+        finally:
+            self._proxy.server.faults.remove(fault)
+
+    def holding_events(self, kind: GroupKind | None, *, then: Release) -> AbstractContextManager[None]:
+        """Inside the block, keep the events of a kind, or of all kinds, from the controller."""
+        return self._proxy.holding(kind.name if kind else None, then=then)
+
+    def _refusals(self) -> str:
+        refused = {it.message for it in self._log.since(self._requests_before_start) if it.code in (401, 403)}
+        return "".join(f"\nIt was refused: {redact_text(message)}" for message in sorted(refused)[:3])
+
+    def _check_health(self) -> None:
+        if self._proxy.server.errors:
+            raise self._proxy.server.errors.pop()
+        if crash := self._environment.crash_report():
+            raise Unjudged(crash) if self.is_running else self._exit_failure(crash)
+
+    def _exit_failure(self, exit_report: str) -> Exception:
+        """A command that has never reached the cluster is more likely mistyped than a faulty controller."""
+        if not self._log:
+            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {exit_report}")
+        return TrialFailure([Difference("died", exit_report, final=True)])

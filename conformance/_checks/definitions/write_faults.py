@@ -1,0 +1,236 @@
+"""A fault at each of the controller's writes in turn, in each phase."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, TypeAlias
+
+from kubeproof._formats.objects import dig
+from kubeproof.conformance._checks.check import check
+from kubeproof.conformance._checks.instance import WriteLog, is_creation
+from kubeproof.conformance._checks.keys import Key, WriteType
+from kubeproof.conformance._checks.outcomes import Difference, NeverFired, TrialFailure, Unjudged, require_none
+from kubeproof.conformance._checks.phases import Phase
+from kubeproof.conformance._checks.trials import run_all
+
+if TYPE_CHECKING:
+    from kubeproof.cluster._internal import Exchange
+    from kubeproof.conformance._checks.context import CheckContext
+
+_KILL, _LOST_REPLY, _CONFLICT, _ERROR = "kill", "lost-reply", "409", "500"
+_MAX_BATCH = 40
+
+
+@dataclass(frozen=True)
+class _Case:
+    """A fault at the nth write of a type. Only writes that change something are counted."""
+
+    fault: str
+    phase: Phase
+    write: WriteType
+    nth: int
+
+    def __str__(self) -> str:
+        write = f"the {self.write}" + (f" (number {self.nth})" if self.nth > 1 else "")
+        texts = {_KILL: f"a kill right after {write}", _LOST_REPLY: f"the reply to {write} lost"}
+        return f"With {texts.get(self.fault, f'{write} answered with {self.fault}')}, during {self.phase.name}"
+
+
+# The cases that have not passed yet, each with its failure in a batch if it had one.
+_Pending: TypeAlias = dict[_Case, TrialFailure | None]
+
+
+@check(
+    "crash-after-write",
+    "A kill right after any write changes neither the end state nor the count of creates and deletes.",
+    title="Crash after a write",
+    order=100,
+)
+def crash_after_write(ctx: CheckContext) -> None:
+    _try_alone(ctx, dict.fromkeys(case for case, _ in _cases(ctx, _KILL)))
+
+
+@check(
+    "api-errors",
+    "A 403, 409, 429 or 500 at any write changes neither the end state nor the count of creates and deletes.",
+    title="API errors",
+    order=110,
+)
+def api_errors(ctx: CheckContext) -> None:
+    cases = [case for code in (_ERROR, "429", "403") for case, _ in _cases(ctx, code)]
+    # The server reports a conflict only to a write that names a resourceVersion.
+    cases += [case for case, change in _cases(ctx, _CONFLICT) if _names_version(change)]
+    _try_all(ctx, cases)
+
+
+@check(
+    "lost-reply",
+    "A lost reply to any write changes neither the end state nor the count of creates and deletes.",
+    order=120,
+)
+def lost_reply(ctx: CheckContext) -> None:
+    cases = [case for case, _ in _cases(ctx, _LOST_REPLY)]
+    _measure_back_off(ctx)
+    _try_all(ctx, cases)
+
+
+def _names_version(change: Exchange) -> bool:
+    return change.verb in ("update", "patch") and bool(dig(change.body, "metadata", "resourceVersion"))
+
+
+def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
+    """One case for each write that every clean run made."""
+    ctx.baseline.learn()
+    for phase in ctx.baseline.phases:
+        logs, so_far = [run.logs[phase] for run in ctx.baseline.runs], WriteLog()
+        for change in logs[0].changes:
+            so_far.changes.append(change)
+            write = WriteType.of(change)
+            if (nth := so_far.count(write)) <= min(log.count(write) for log in logs):
+                yield _Case(fault, phase, write, nth), change
+
+
+def _measure_back_off(ctx: CheckContext) -> None:
+    """A duplicate may come only with the retry, so the wait after a lost reply has to outlast the back-off."""
+    ctx.progress("timing the controller's retries")
+    cases = [case for case, change in _cases(ctx, _ERROR) if is_creation(change) or _can_batch(ctx)]
+    for batch in [cases] if _can_batch(ctx) else [[case] for case in cases]:
+        if ctx.attempt(partial(_require_recovery, ctx, batch)):
+            break  # it never retries, which is for api-errors to report
+
+
+def _require_recovery(ctx: CheckContext, cases: list[_Case]) -> None:
+    batch = _Batch(ctx, cases)
+    batch.run()
+    require_none(chain.from_iterable(batch.differences.values()))
+
+
+def _try_all(ctx: CheckContext, cases: list[_Case]) -> None:
+    """Back-offs take most of the time, so the cases run side by side where they can. The rest then run alone."""
+    pending: _Pending = dict.fromkeys(cases)
+    if _can_batch(ctx):
+        ctx.progress(f"{len(cases)} faults at once")
+        pending = {}
+        for start in range(0, len(cases), _MAX_BATCH):
+            pending |= _try_together(ctx, cases[start : start + _MAX_BATCH])
+        if 1 < len(pending) <= _MAX_BATCH and not any(pending.values()):
+            # A busy controller merges writes, so their faults may still fire in a smaller batch.
+            pending = _try_together(ctx, list(pending))
+    _try_alone(ctx, dict(sorted(pending.items(), key=lambda item: item[1] is None)))
+
+
+def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
+    batch = _Batch(ctx, cases)
+    try:
+        if ctx.attempt(batch.run):
+            return dict.fromkeys(cases)  # there is no telling which case caused it
+    except Unjudged:
+        return dict.fromkeys(cases)
+    if any(batch.differences.values()):
+        ctx.controller.discard()
+    return {
+        case: TrialFailure(differences) if differences else None
+        for case, differences in batch.differences.items()
+        if differences or case not in batch.fired
+    }
+
+
+def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
+    def confirm(number: int, case: _Case) -> None:
+        ctx.progress(f"fault {number} of {len(pending)}")
+        ctx.confirm(str(case), ctx.until_fired(partial(_inject, ctx, case)), failure_in_batch=pending[case])
+
+    run_all(partial(confirm, number, case) for number, case in enumerate(pending, 1))
+
+
+def _inject(ctx: CheckContext, case: _Case) -> None:
+    batch = _Batch(ctx, [case])
+    batch.run()
+    if case not in batch.fired:
+        raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
+    require_none(batch.differences[case])
+
+
+def _can_batch(ctx: CheckContext) -> bool:
+    """Whether instances share no object, and each request shows which of them it is for."""
+    one, other, *_ = runs = ctx.baseline.runs
+    return (
+        ctx.baseline.instances_are_independent
+        and one.instance.children.keys().isdisjoint(other.instance.children)
+        and all(
+            run.instance.is_named_in(change) if is_creation(change) else Key.at(change) in run.instance.keys
+            for run in runs
+            for log in run.logs.values()
+            for change in log.changes
+        )
+    )
+
+
+class _Batch:
+    """One instance for each case. They go through the phases together, and each gets its own fault."""
+
+    def __init__(self, ctx: CheckContext, cases: list[_Case]) -> None:
+        self._ctx, self._cases = ctx, cases
+        self.differences: dict[_Case, list[Difference]] = {case: [] for case in cases}
+        self.fired: set[_Case] = set()
+
+    def run(self) -> None:
+        self._instances = {case: self._ctx.instances.new() for case in self._cases}
+        for phase in self._ctx.baseline.phases:
+            if cases := [case for case, differences in self.differences.items() if not differences]:
+                self._run_phase(phase, cases)
+
+    def _run_phase(self, phase: Phase, cases: list[_Case]) -> None:
+        ctx, wait = self._ctx, self._ctx.wait
+        due = {case for case in cases if case.phase is phase}
+        with ExitStack() as faults:
+            for case in due:
+                faults.enter_context(self._fault(case))
+            phase.begin(ctx.instances, *(self._instances[case] for case in cases))
+            wait.until_or_idle(lambda: due <= self.fired, silence=wait.long_quiet_period)
+            if self._compare(phase, list(due - self.fired)):
+                wait.until_or_idle(lambda: due <= self.fired)
+        if any(case.fault == _KILL for case in due):
+            ctx.start_controller()
+        if any(case.fault == _LOST_REPLY for case in due):
+            wait.assume_busy(ctx.timeouts.margin * wait.pace.retry + wait.quiet_period)
+        wait.settle(
+            partial(self._compare, phase, cases),
+            quiet_period=None if due else ctx.timeouts.short_quiet_period,
+            patience=wait.patience if due else wait.usual_patience,
+        )
+        for case in due:
+            writes = self._instances[case].log.writes
+            delays = [after.at - write.at for write, after in pairwise(writes) if write.fault == _ERROR]
+            wait.pace.retry = max([wait.pace.retry, *delays])
+
+    def _compare(self, phase: Phase, cases: list[_Case]) -> list[Difference]:
+        """Returns the differences of one case. One that may still recover is preferred, so that the wait goes on."""
+        self.differences |= {case: self._ctx.compare(phase, self._instances[case]) for case in cases}
+        found = [self.differences[case] for case in cases if self.differences[case]]
+        return next((each for each in found if not any(it.final for it in each)), found[0] if found else [])
+
+    def _fault(self, case: _Case) -> AbstractContextManager[object]:
+        instance, code = self._instances[case], int(case.fault) if case.fault.isdigit() else None
+
+        def is_due(exchange: Exchange) -> bool:
+            if WriteType.of(exchange) != case.write or self._ctx.instances.target_of(exchange) is not instance:
+                return False
+            done = instance.log.count(case.write)
+            if code is None:  # the write has been committed, and so counted
+                return instance.log.changes[-1:] == [exchange] and done == case.nth
+            return done == case.nth - 1 and (case.fault != _CONFLICT or _names_version(exchange))
+
+        def fire(exchange: Exchange) -> None:
+            if case.fault == _KILL:
+                self._ctx.controller.kill()
+            if case.fault == _CONFLICT:
+                # A real conflict comes with a newer version, whose event a controller may rightly wait for.
+                self._ctx.objects.touch(Key.at(exchange))
+            self.fired.add(case)
+
+        return self._ctx.controller.fault(is_due, fire, label=case.fault, code=code, after_commit=code is None)

@@ -1,0 +1,71 @@
+"""The ways in which a trial or a check can end, other than by passing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One thing that is wrong.
+
+    `topic` is the same in every run that shows the same problem, whatever the objects are called. A difference is
+    `final` if no further wait can undo it.
+    """
+
+    topic: str
+    text: str
+    final: bool = False
+
+
+class TrialFailure(Exception):
+    """One run of a trial went wrong."""
+
+    def __init__(self, differences: Iterable[Difference]) -> None:
+        self.differences = list(differences)
+        self.timeline: list[tuple[float, str]] = []
+        super().__init__(" ".join(difference.text for difference in self.differences[:3]))
+
+    @property
+    def topics(self) -> set[str]:
+        return {difference.topic for difference in self.differences}
+
+
+class SetupFailure(TrialFailure):
+    """A trial went wrong before it had done anything unusual."""
+
+
+class Finding(Exception):
+    """The controller is at fault. `circumstance` begins the message, as in "After a restart at rest"."""
+
+    def __init__(self, circumstance: str, failure: TrialFailure) -> None:
+        self.circumstance, self.failure = circumstance, failure
+        super().__init__(f"{circumstance}: {failure}")
+
+
+class Unjudged(Exception):
+    """The check could not tell whether the controller is at fault."""
+
+
+class NeverSettled(Unjudged):
+    """The controller kept changing things."""
+
+
+class NeverFired(Unjudged):
+    """A fault waited for a request that never came."""
+
+
+class Refused(Unjudged):
+    """The API server would not do what a trial needs. `by_webhook` means that a webhook could not be reached."""
+
+    def __init__(self, message: str, *, by_webhook: bool) -> None:
+        super().__init__(message)
+        self.by_webhook = by_webhook
+
+
+class NotApplicable(Exception):
+    """The controller or the sample leaves nothing for the check to try."""
+
+
+def require_none(differences: Iterable[Difference]) -> None:
+    if found := list(differences):
+        raise TrialFailure(found)
