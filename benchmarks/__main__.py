@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-NAMES = ("start", "runs", "waits", "many_tests", "whole_suites", "controller", "matchers")
+NAMES = ("start", "runs", "waits", "many_tests", "whole_suites", "controller", "stateful_sets", "matchers")
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES

@@ -3,7 +3,15 @@
 import pytest
 
 from kubeproof.cluster import ClusterError
-from kubeproof.matchers import be_not_found_error, consistently, eventually, have_condition, have_field, have_len
+from kubeproof.matchers import (
+    be_not_found_error,
+    consistently,
+    eventually,
+    have_condition,
+    have_field,
+    have_len,
+    match_object,
+)
 from tests.objects import pod, pod_spec
 
 
@@ -58,11 +66,50 @@ def test_an_ended_pod_stays_ended(kube, kube_nodes, on_our_node):
         kube_nodes.fail(worker)
 
 
-def test_a_readiness_gate_is_honoured(kube, on_our_node):
-    worker = kube.create(pod(readinessGates=[{"conditionType": "example.test/open"}], **on_our_node))
-    waiting = eventually(worker).should(have_condition("Ready", "False"))
+def test_ready_follows_a_readiness_gate_both_ways(kube, on_our_node):
+    gate = "example.test/open"
+    worker = kube.create(pod(readinessGates=[{"conditionType": gate}], **on_our_node))
+    eventually(worker).should(have_condition("Ready", "False", reason="ReadinessGatesNotReady"))
 
-    opened = {"type": "example.test/open", "status": "True"}
-    worker.patch_status({"conditions": [*waiting["status"]["conditions"], opened]})
+    for status in ("True", "False", "True"):
+        others = [each for each in worker.get()["status"]["conditions"] if each["type"] != gate]
+        worker.patch_status({"conditions": [*others, {"type": gate, "status": status}]})
+        eventually(worker).should(have_condition("Ready", status))
 
+
+def test_a_status_that_a_test_writes_by_hand_stays(kube, on_our_node):
+    worker = kube.create(pod(**on_our_node))
+    [container] = eventually(worker).should(have_condition("Ready"))["status"]["containerStatuses"]
+    killed = container | {"ready": False, "state": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}
+
+    written = worker.patch_status({"conditions": [{"type": "Ready", "status": "False"}], "containerStatuses": [killed]})
+
+    consistently(worker, duration=0.2).should(have_field("status", written["status"]))
+
+
+def test_a_container_restarts_with_its_new_image(kube, on_our_node):
+    worker = kube.create(pod(**on_our_node))
     eventually(worker).should(have_condition("Ready"))
+
+    worker.update(lambda obj: obj["spec"]["containers"][0].update(image="next"))
+
+    restarted = match_object({"image": "next", "restartCount": 1, "ready": True})
+    eventually(worker).should(have_field("status.containerStatuses[0]", restarted))
+
+
+def test_a_pod_has_its_nodes_address_as_host_ip(kube, kube_nodes):
+    nodes = [kube_nodes.add().get() for _ in range(2)]
+    addresses = [node["status"]["addresses"][0]["address"] for node in nodes]
+    assert addresses[0] != addresses[1]
+
+    worker = kube.create(pod(nodeName=nodes[1]["metadata"]["name"]))
+
+    eventually(worker).should(have_field("status.hostIP", addresses[1]))
+
+
+def test_a_node_has_the_kubelets_labels_unless_given_others(kube_nodes):
+    node = kube_nodes.add({"kubernetes.io/arch": "arm64"}).get()
+    labels, information = node["metadata"]["labels"], node["status"]["nodeInfo"]
+    assert (labels["kubernetes.io/os"], labels["kubernetes.io/arch"]) == ("linux", "arm64")
+    assert (information["operatingSystem"], information["architecture"]) == ("linux", "arm64")
+    assert information["kubeletVersion"].startswith("v1.")
