@@ -34,6 +34,13 @@ def write_status(api: Api, pod: Obj, status: Obj) -> Obj:
     return written
 
 
+def report_running(api: Api, pod: Obj, *, pod_cidr: str | None) -> None:
+    """Report one Pod as running, once, where no simulated kubelet serves it. It need not be bound."""
+    address = AddressPool(_pod_network(pod_cidr), random_start=True).allocate(pod["metadata"]["uid"])
+    addresses = _address_fields(pod, _node_address(api, pod["spec"].get("nodeName")), str(address))
+    write_status(api, pod, pod_status.advanced(pod, [], datetime.now(UTC)) | addresses)
+
+
 class Kubelet:
     """Serves the Pods on the Nodes that `owns` accepts. Only those that `fakes` accepts are ever reported running.
 
@@ -63,7 +70,7 @@ class Kubelet:
         self._reconciler.__exit__()
 
     def configure(self, *, completes_jobs: bool, pod_cidr: str | None) -> None:
-        network = ipaddress.ip_network(pod_cidr) if pod_cidr else default_ranges().pods
+        network = _pod_network(pod_cidr)
         with self._lock:
             self._completes_jobs = completes_jobs
             if network != self._addresses.network:
@@ -139,23 +146,11 @@ class Kubelet:
     def _addresses_of(self, pod: Obj) -> Obj | None:
         """The address fields of its status, or None if it needs an address and none is free."""
         status = pod["status"]
-        node_address = status.get("hostIP") or self._node_address(pod["spec"]["nodeName"])
+        node_address = status.get("hostIP") or _node_address(self._api, pod["spec"]["nodeName"])
         address = status.get("podIP") or (
             node_address if pod["spec"].get("hostNetwork") else self._addresses.allocate(pod["metadata"]["uid"])
         )
-        if address is None:
-            return None
-        return {
-            "hostIP": node_address,
-            "hostIPs": status.get("hostIPs") or [{"ip": node_address}],
-            "podIP": address,
-            "podIPs": status.get("podIPs") or [{"ip": address}],
-        }
-
-    def _node_address(self, name: str) -> str:
-        with ignoring("NotFound"):
-            return host_ip(self._api.get(self._api.resource("Node", "v1"), None, name))
-        return host_ip({})
+        return _address_fields(pod, node_address, address) if address else None
 
     def _reserve_address(self, pod: Obj) -> None:
         if address := dig(pod, "status", "podIP"):
@@ -178,6 +173,22 @@ class Kubelet:
             self._addresses.release(uid)
             self._faulted.discard(uid)
             self._completion_times.pop(uid, None)
+
+
+def _pod_network(pod_cidr: str | None) -> ipaddress.IPv4Network | ipaddress.IPv6Network:
+    return ipaddress.ip_network(pod_cidr) if pod_cidr else default_ranges().pods
+
+
+def _node_address(api: Api, name: str | None) -> str:
+    with ignoring("NotFound"):
+        return host_ip(api.get(api.resource("Node", "v1"), None, name) if name else {})
+    return host_ip({})
+
+
+def _address_fields(pod: Obj, node_address: str, address: str) -> Obj:
+    """The fields of its status that hold addresses. Those that it has already stay."""
+    fields = {"hostIP": node_address, "hostIPs": [{"ip": node_address}], "podIP": address, "podIPs": [{"ip": address}]}
+    return {name: pod["status"].get(name) or value for name, value in fields.items()}
 
 
 def _status_is_behind(pod: Obj) -> bool:

@@ -3,6 +3,7 @@
 import pytest
 
 from kubeproof.cluster import ClusterError
+from kubeproof.cluster._internal import report_running
 from kubeproof.matchers import (
     be_not_found_error,
     consistently,
@@ -105,6 +106,12 @@ def test_a_pod_has_its_nodes_address_as_host_ip(kube, kube_nodes):
     worker = kube.create(pod(nodeName=nodes[1]["metadata"]["name"]))
 
     eventually(worker).should(have_field("status.hostIP", addresses[1]))
+
+
+def test_a_pod_that_no_kubelet_serves_can_be_reported_running(kube):
+    worker = kube.create(pod(schedulerName="nobody"))
+    report_running(kube._scope.admin, worker.get(), pod_cidr="203.0.113.0/24")
+    assert eventually(worker).should(have_condition("Ready"))["status"]["podIP"].startswith("203.0.113.")
 
 
 def test_a_node_has_the_kubelets_labels_unless_given_others(kube_nodes):

@@ -6,7 +6,7 @@ from functools import partial
 
 from kubeproof._formats.objects import Obj, dig, find_condition, title_of
 from kubeproof.cluster import ClusterError, Nodes
-from kubeproof.cluster._internal import Api, ClusterAccess, Query, Scope, holds_within, ignoring, set_phase
+from kubeproof.cluster._internal import Api, ClusterAccess, Query, Scope, holds_within, ignoring, report_running
 from kubeproof.conformance._environment.deployments.workload import Workload
 
 _STANDS_FOR = "kubeproof.test/local-process"
@@ -57,7 +57,7 @@ class OwnPods:
                 return pod
             if self._access.has_real_nodes:  # where no kubelet is simulated for the whole cluster
                 with ignoring("Conflict", "NotFound"):
-                    set_phase(self._api, pod, "Running")
+                    report_running(self._api, pod, pod_cidr=self._access.pod_cidr)
         return None
 
     def _refusal(self, workload: Workload) -> str | None:
