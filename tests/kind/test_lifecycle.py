@@ -32,7 +32,7 @@ WAITING = """
         threading.Event().wait()
 """
 KEPT = """
-    import json, pathlib, secrets
+    import json, pathlib, secrets, subprocess
     from kubeproof.matchers import *
     from tests.objects import config_map, crd, custom, owned_by
 
@@ -46,10 +46,12 @@ KEPT = """
 
     def test_the_controller_manager_is_restarted_for_a_new_crd(kube, kind_cluster):
         def manager():
-            selector = "--selector=component=kube-controller-manager"
-            return kind_cluster.kubectl("get", "pods", "-n=kube-system", selector, "-o=jsonpath={..metadata.uid}")
+            node = f"{kind_cluster.name}-control-plane"
+            command = ["docker", "exec", node, "pgrep", "--full", "^kube-controller-manager "]
+            return subprocess.run(command, capture_output=True, text=True).stdout
 
         before, group = manager(), f"{secrets.token_hex(4)}.example.test"
+        assert before
         kube.create(crd(group))
         eventually(manager, timeout=90, interval=0.5).should(not_(be_element_of([before, ""])))
 
