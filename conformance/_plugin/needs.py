@@ -1,5 +1,7 @@
 """What a test needs of the cluster and the controller, and whether this run can give it."""
 
+from pathlib import Path
+
 import pytest
 
 from kubeproof._formats.names import did_you_mean
@@ -44,7 +46,7 @@ def skip_if_unsupported(item: pytest.Item | pytest.Collector, state: PluginState
         # A misspelt need would skip the test for ever.
         if hint := did_you_mean(need, obstacles, cutoff=0.8):
             pytest.fail(f"kube_needs: there is no capability {need!r}.{hint}", pytrace=False)
-        obstacles[need] = f"{state.implementation.source} does not list it under capabilities"
+        obstacles[need] = f"{Path(state.implementation.source).name} does not list it under capabilities"
     if PRIORITY_OFF in needs and state.options.cluster == "existing" and _priority_admission_is_on(state):
         obstacles[PRIORITY_OFF] = "the cluster's Priority admission plugin is on"
     if missing := sorted(need for need in needs if obstacles[need]):

@@ -39,7 +39,8 @@ def test_an_ini_key_is_relative_to_its_file_and_yields_to_the_option(pytester, m
 
 def test_a_run_that_never_uses_kubeproof_imports_nothing_heavy(project):
     project.write("test_plain.py", f"import sys\ndef test_plain(): assert not sys.modules.keys() & set({HEAVY})")
-    project.run("--disable-plugin-autoload", "-p", "kubeproof")
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.run("-p", "kubeproof")
     assert not project.state.exists()
 
 
@@ -62,7 +63,8 @@ def test_order(kube):
 
 def test_the_client_is_imported_while_the_api_server_starts(project):
     project.write("test_order.py", LAUNCHES)
-    project.run("--disable-plugin-autoload", "-p", "kubeproof")
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.run("-p", "kubeproof")
 
 
 def test_the_time_scale_reaches_the_waits(pytester):
