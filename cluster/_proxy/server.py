@@ -36,6 +36,8 @@ class Server:
         self.watches = Watches()
         self.faults: list[Fault] = []
         self.observers: list[Callable[[Exchange], None]] = []
+        self.before_write: list[Callable[[Exchange], None]] = []
+        """Called on another thread. The write waits until they return."""
         self.errors: list[Exception] = []
         self.events_come_first = False
         """Whether the reply to a write waits until the client has had that write's event."""
@@ -72,6 +74,8 @@ class Server:
 
     async def _serve(self, request: web.Request, exchange: Exchange) -> web.StreamResponse:
         exchange.kind = await self.upstream.kind_of(exchange)
+        for prepare in self.before_write if exchange.is_write else ():
+            await asyncio.to_thread(prepare, exchange)
         try:
             if exchange.verb == "watch":
                 return await self._serve_watch(request, exchange)

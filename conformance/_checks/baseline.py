@@ -3,20 +3,24 @@
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from kubeproof._formats.objects import Obj, dig, holding_finalizers
 from kubeproof._formats.redaction import is_credential_name, redact_text
 from kubeproof.conformance._checks.exemptions import Exemptions
-from kubeproof.conformance._checks.fields import GENERATED, Fields, Path, flatten, replacing, spell
+from kubeproof.conformance._checks.fields import GENERATED, TIME, Fields, Path, flatten, replacing, spell
 from kubeproof.conformance._checks.keys import SECRET, GroupKind, Key
-from kubeproof.conformance._checks.outcomes import Difference, Unjudged
+from kubeproof.conformance._checks.outcomes import Difference, Disagreement
 
 _VARIES = object()
-_OUTCOME_FIELDS = ("status", "state", "phase", "reason")
+# A field tells the outcome if its name has one of these words or ends in one of these nouns, or if it has such a value.
+_OUTCOME_WORDS = {"ready", "healthy", "succeeded", "failed", "failure", "error", "errors", "replicas"}
+_OUTCOME_NOUNS = {"status", "state", "phase", "result", "outcome", "health"}
+_OUTCOME_VALUES = ("", "True", "False", "true", "false", "Ready", "NotReady", "Pending", "Failed", "Error")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 _LONGEST_VALUE = 100
 _SHORTEST_TOKEN = 8
 _CLOCK_TIME = re.compile(r"\d:\d\d")
@@ -42,16 +46,28 @@ class _View:
     key: Key
     is_child: bool
     fields: Fields
-    varying_keys: set[Path] = field(default_factory=set)
-    """Maps and lists whose keys vary."""
+    optional: set[Path] = field(default_factory=set)
+    """Fields at and below these may be there or not."""
+    alternatives: dict[Path, list[Any]] = field(default_factory=dict)
+    """Values that a field took after one more reconcile."""
 
     @property
     def label(self) -> str:
         return f"{self.key.kind} {self.fields.get(('metadata', 'name'), '')}"
 
 
+class _Unshared(NamedTuple):
+    """Of a field that only one of two objects has."""
+
+    scope: Path
+    """What may be absent as a whole."""
+    keys_vary: bool
+    """Whether the other object has another key in its place."""
+
+
 class Baseline:
-    def __init__(self, states: list[State], exemptions: Exemptions) -> None:
+    def __init__(self, states: list[State], exemptions: Exemptions, *, reconciled_again: Sequence[State] = ()) -> None:
+        """Raises Disagreement unless the states have the same outcome. Those `reconciled_again` may have moved on."""
         first, *others = states
         self._exemptions = exemptions
         self.shape = first.shape
@@ -59,12 +75,21 @@ class Baseline:
         self._views = self._views_of(first)
         self._copies = _copies(self._views)
         for state in others:
-            if state.shape != self.shape:
-                raise Unjudged(
-                    f"two clean runs ended differently, with {_counted(self.shape)} and with {_counted(state.shape)}. "
-                    "If a child is shared on purpose, declare it with --shared"
-                )
+            if difference := shape_difference(first, state):
+                raise Disagreement(difference)
             self._widen(self._views_of(state))
+        for state in reconciled_again:
+            if state.shape == self.shape:
+                self._widen(self._views_of(state), is_reconciled_again=True)
+
+    def varying_fields(self) -> list[str]:
+        return sorted(
+            {
+                f"{view.key.kind}:{spell(path)}"
+                for view in self._views
+                for path in (*view.optional, *(path for path, value in view.fields.items() if value is _VARIES))
+            }
+        )
 
     def compare(self, state: State) -> list[Difference]:
         views = self._views_of(state)
@@ -88,8 +113,8 @@ class Baseline:
         """Whether it has the same objects and fields, and no field that reports success or failure differs."""
         pairs = _pair(self._views, self._views_of(state))
         return state.shape == self.shape and not any(
-            (found.fields.get(path) is None or isinstance(usual, bool) or path[-1] in _OUTCOME_FIELDS)
-            and usual not in (found.fields.get(path), _VARIES)
+            usual not in ((value := found.fields.get(path)), _VARIES)
+            and (value is None or path[-1] == "reason" or _tells_outcome(path, usual, value, {}))
             for wanted, found in pairs.items()
             for path, usual in wanted.fields.items()
         )
@@ -106,20 +131,30 @@ class Baseline:
             for key, obj in state.objects.items()
         ]
 
-    def _widen(self, views: list[_View]) -> None:
+    def _widen(self, views: list[_View], *, is_reconciled_again: bool = False) -> None:
+        """Allow what differs in another run. A field that tells the outcome is never left free."""
         pairs = _pair(self._views, views)
         self._copies = [places for places in self._copies if len(_values(places, pairs)) == 1]
         for wanted, found in pairs.items():
-            common = wanted.fields.keys() & found.fields.keys()
-            branches = _branches(wanted.fields) & _branches(found.fields)
-            for path in (wanted.fields.keys() | found.fields.keys()) - common:
-                parent = max((path[:end] for end in range(len(path)) if path[:end] in branches), key=len)
-                wanted.varying_keys.add(parent or path[:1])
-            wanted.fields = {
-                path: value if value == found.fields[path] else _VARIES
-                for path, value in wanted.fields.items()
-                if path in common
-            }
+            unshared = _unshared_fields(wanted.fields, found.fields)
+            for path in sorted(wanted.fields.keys() | found.fields.keys()):
+                usual, value = wanted.fields.get(path), found.fields.get(path)
+                if _allows(wanted, path, value):
+                    continue
+                if not _tells_outcome(path, usual, value, unshared):
+                    if path in unshared:
+                        wanted.fields.pop(path, None)
+                        wanted.optional.add(unshared[path].scope)
+                    else:
+                        wanted.fields[path] = _VARIES
+                elif is_reconciled_again:
+                    wanted.alternatives.setdefault(path, []).append(value)
+                else:
+                    one, other = ("set" if it is _VARIES else _shown(found.key, path, it) for it in (usual, value))
+                    raise Disagreement(
+                        f"{spell(path)} of {found.key.kind} is {one} in one and {other} in the other. "
+                        "If that field may differ, declare it with --ignore."
+                    )
 
     def _diverged_copies(self, pairs: dict[_View, _View]) -> Iterator[Difference]:
         """A random value, such as a password, is free to differ, but its copies must still agree."""
@@ -130,6 +165,31 @@ class Baseline:
             ):
                 named = " and ".join(f"{spell(path)} of {view.key.kind}" for view, path in places)
                 yield Difference(named, f"{named} differ from each other; in a clean run they are the same.")
+
+
+def shape_difference(one: State, other: State) -> str | None:
+    if one.shape == other.shape:
+        return None
+    return (
+        f"one with {counted(one.shape)} and one with {counted(other.shape)}. "
+        "If a child is shared on purpose, declare it with --shared."
+    )
+
+
+def outcome_difference(one: State, other: State, exemptions: Exemptions) -> str | None:
+    """A field in which two runs differ in outcome. Kinds of which they have different numbers are left aside."""
+    uneven = (one.shape - other.shape) | (other.shape - one.shape)
+
+    def comparable(state: State) -> State:
+        children = frozenset(key for key in state.children if key.kind not in uneven)
+        objects = {key: obj for key, obj in state.objects.items() if key in children or key not in state.children}
+        return State(objects, children, state.placeholders)
+
+    try:
+        Baseline([comparable(one), comparable(other)], exemptions)
+    except Disagreement as disagreement:
+        return disagreement.difference
+    return None
 
 
 def is_nearly_gone(obj: Obj) -> bool:
@@ -178,18 +238,56 @@ def _pair(wanted: list[_View], found: list[_View]) -> dict[_View, _View]:
     return pairs
 
 
+def _allows(view: _View, path: Path, value: Any) -> bool:
+    usual = view.fields.get(path)
+    if value == usual or value in view.alternatives.get(path, ()):
+        return True
+    if usual is _VARIES:
+        return value is not None
+    return usual is None and any(path[: len(scope)] == scope for scope in view.optional)
+
+
 def _differences(wanted: _View, found: _View) -> Iterator[Difference]:
     for path in sorted(wanted.fields.keys() | found.fields.keys()):
         usual, value = wanted.fields.get(path), found.fields.get(path)
-        is_free = usual is _VARIES if value is not None else False
-        is_optional = usual is None and any(path[: len(parent)] == parent for parent in wanted.varying_keys)
-        if usual != value and not is_free and not is_optional:
+        if not _allows(wanted, path, value):
             clean = "set" if usual is _VARIES else _shown(found.key, path, usual)
             shown = _shown(found.key, path, value)
             text = (
                 f"{found.key}: {spell(path)} is {shown}; in a clean run it is {'another' if clean == shown else clean}."
             )
             yield Difference(f"{found.key.kind.qualified} {spell(path)}", text)
+
+
+def _unshared_fields(one: Fields, other: Fields) -> dict[Path, _Unshared]:
+    """The fields that only one of two objects has."""
+    branches = _branches(one) & _branches(other)
+    parents = {
+        path: max((path[:end] for end in range(len(path)) if path[:end] in branches), key=len, default=())
+        for path in one.keys() ^ other.keys()
+    }
+    sides = {(parent, path in one) for path, parent in parents.items()}
+    unshared = {}
+    for path, parent in parents.items():
+        step = path[len(parent)]
+        # A status and its conditions have fixed keys, so there an exchange of keys is a real difference.
+        has_fixed_keys = parent in ((), ("status",)) or step.startswith("[type=")
+        keys_vary = (parent, path not in one) in sides and not has_fixed_keys
+        is_position = re.fullmatch(r"\[\d+\]", step)
+        unshared[path] = _Unshared(parent if keys_vary or is_position else (*parent, step), keys_vary)
+    return unshared
+
+
+def _tells_outcome(path: Path, one: Any, other: Any, unshared: dict[Path, _Unshared]) -> bool:
+    """Whether two values of a field mean that one run succeeded where the other did not."""
+    if path in unshared and unshared[path].keys_vary:
+        return False
+    if path in unshared and len(unshared[path].scope) == 1:
+        return True  # such as the whole status
+    values = [it for it in (one, other) if it not in (None, _VARIES, TIME)]
+    words = [word.lower() for word in _WORD.findall(path[-1])]
+    has_outcome_name = bool(_OUTCOME_WORDS.intersection(words) or _OUTCOME_NOUNS.intersection(words[-1:]))
+    return any(has_outcome_name or isinstance(it, bool) or it in _OUTCOME_VALUES for it in values)
 
 
 def _branches(fields: Fields) -> set[Path]:
@@ -221,5 +319,5 @@ def _shown(key: Key, path: Path, value: Any) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
 
 
-def _counted(shape: Counter[GroupKind]) -> str:
+def counted(shape: Counter[GroupKind]) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in sorted(shape.items())) or "no child"

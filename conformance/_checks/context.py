@@ -42,17 +42,20 @@ class CheckContext:
 
     # Running trials
 
-    def confirm(self, circumstance: str, trial: Trial, *, failure_in_batch: TrialFailure | None = None) -> None:
-        """Raise a Finding if a trial fails twice in the same way. `failure_in_batch` counts as its first run."""
-        if first := failure_in_batch or self.attempt(trial):
-            self.baseline.add_run()
-            self._trials.repeat(circumstance, trial, first, first_in_batch=failure_in_batch is not None)
-        if failure_in_batch:
-            self.baseline.instances_are_independent = False
+    def confirm(
+        self, circumstance: str, trial: Trial, *, first_failure: TrialFailure | None = None, in_batch: bool = False
+    ) -> None:
+        """Raise a Finding if a trial fails twice in the same way.
 
-    def attempt(self, trial: Trial) -> TrialFailure | None:
-        """Run a trial once, and return its failure."""
-        return self._trials.attempt(trial)
+        `first_failure` counts as its first run. If that was `in_batch` with other trials, one pass alone clears it.
+        """
+        if first := first_failure or self.attempt(circumstance, trial):
+            self.baseline.add_run()
+            self._trials.repeat(circumstance, trial, first, first_in_batch=in_batch and first is first_failure)
+
+    def attempt(self, circumstance: str, trial: Trial) -> TrialFailure | None:
+        """Run a trial once, and return its failure, which the caller must not drop. A crash raises a Finding."""
+        return self._trials.attempt(circumstance, trial)
 
     def until_fired(self, trial: Trial) -> Trial:
         """A trial whose fault waits for a write, begun again each time that the controller leaves that write out."""
@@ -61,7 +64,7 @@ class CheckContext:
             for _ in range(_TRIES_TO_FIRE - 1):
                 with suppress(NeverFired):
                     return trial()
-                self.instances.clear()
+                self._trials.reset()
             return trial()
 
         return retrying

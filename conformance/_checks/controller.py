@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from kubeproof._formats.objects import title_of
-from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster import ClusterError, Fault
 from kubeproof.cluster._internal import Effect, Exchange, ProxyThread, Release
 from kubeproof.conformance._checks.keys import GroupKind
 from kubeproof.conformance._checks.leases import LeaseEvidence
-from kubeproof.conformance._checks.outcomes import Difference, TrialFailure, Unjudged
+from kubeproof.conformance._checks.outcomes import ControllerCrash, NeverActs, TrialFailure, Unjudged
+from kubeproof.conformance._checks.refusals import describe_refusals
 from kubeproof.conformance._checks.timeline import Timeline
 from kubeproof.conformance._checks.timeouts import Clock, Timeouts
 from kubeproof.conformance._checks.traffic import Traffic
@@ -30,7 +30,8 @@ class ProxiedController:
         self.leases = LeaseEvidence(traffic)
         self._log = proxy.server.log
         self._requests_before_start = 0
-        self.waiter = Waiter(timeouts, clock, traffic, self._check_health)
+        self._exit_report: str | None = None
+        self.waiter = Waiter(timeouts, clock, traffic, self.check_health)
         self.timeline = Timeline(clock)
         self.ready_at = 0.0
         """When the running process first read the sample's kind."""
@@ -51,23 +52,24 @@ class ProxiedController:
         wait = self.waiter
         if is_new := not self.is_running:
             self.discard()
+            self.check_health()
             self.timeline.add("the controller starts")
             self._requests_before_start = self.request_count
             self.leases.begin_process()
             try:
                 self._environment.start_controller(self._proxy.kubeconfig, {})
             except ClusterError as error:
-                raise self._exit_failure(str(error)) from None
+                self._exit_report = str(error)
+                self.check_health()
         if not wait.until(lambda: self.reads_of(kind, self._requests_before_start), wait.start_deadline):
-            text = f"The controller never acts: in {wait.start_deadline:g}s it neither listed nor watched any {kind}."
-            raise TrialFailure([Difference("never acts", text + self._refusals())])
+            raise NeverActs(f"in {wait.start_deadline:g}s it neither listed nor watched any {kind}")
         if is_new:
             self.ready_at = wait.now()
             wait.assume_busy(wait.timeouts.margin * wait.pace.warm_up)
 
     def stop(self) -> None:
         self.timeline.add("the controller is stopped")
-        self._environment.stop_controller(gracefully=True)
+        self._end_process(gracefully=True)
 
     def kill(self) -> None:
         self.timeline.add("the controller is killed")
@@ -75,7 +77,7 @@ class ProxiedController:
 
     def discard(self) -> None:
         """End the process, so that the next start gives a fresh one that need not wait to become the leader."""
-        self._environment.stop_controller(gracefully=False)
+        self._end_process(gracefully=False)
         if lease := self._environment.release_leader_lease(dict(self.leases.is_for_election)):
             self.timeline.add(f"its leader-election {title_of(lease)} is released")
 
@@ -116,18 +118,36 @@ class ProxiedController:
         """Inside the block, keep the events of a kind, or of all kinds, from the controller."""
         return self._proxy.holding(kind.name if kind else None, then=then)
 
-    def _refusals(self) -> str:
-        refused = {it.message for it in self._log.since(self._requests_before_start) if it.code in (401, 403)}
-        return "".join(f"\nIt was refused: {redact_text(message)}" for message in sorted(refused)[:3])
-
-    def _check_health(self) -> None:
+    def check_health(self) -> None:
+        """Raise if the controller has crashed, or if the cluster or the proxy has."""
         if self._proxy.server.errors:
             raise self._proxy.server.errors.pop()
-        if crash := self._environment.crash_report():
-            raise Unjudged(crash) if self.is_running else self._exit_failure(crash)
+        if (report := self._environment.crash_report()) and self.is_running:
+            raise Unjudged(report)
+        if report:
+            self.discard()
+        if crash := self.take_crash():
+            raise crash
 
-    def _exit_failure(self, exit_report: str) -> Exception:
-        """A command that has never reached the cluster is more likely mistyped than a faulty controller."""
-        if not self._log:
-            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {exit_report}")
-        return TrialFailure([Difference("died", exit_report, final=True)])
+    def take_crash(self) -> ControllerCrash | Unjudged | None:
+        """If a process turned out to have crashed when it was ended, the error to raise. It is given only once."""
+        report, self._exit_report = self._exit_report, None
+        if report is None:
+            return None
+        if cluster_crash := self._environment.crash_report():
+            return Unjudged(cluster_crash)
+        if not self._log:  # the command is more likely mistyped than a faulty controller
+            return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {report}")
+        return ControllerCrash(report)
+
+    def explain(self, failure: TrialFailure) -> str:
+        """The requests of the latest process that were refused, and its log if it was refused or never acted."""
+        lines = describe_refusals(self._log.since(self._requests_before_start))
+        if (lines or isinstance(failure, NeverActs)) and not isinstance(failure, ControllerCrash):
+            lines += ["The end of the controller's log:", self._environment.controller_log_end()]
+        return "\n".join(lines)
+
+    def _end_process(self, *, gracefully: bool) -> None:
+        if not self.is_running:
+            self._exit_report = self._exit_report or self._environment.crash_report()
+        self._environment.stop_controller(gracefully=gracefully)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.exemptions import Exemptions, Location
 from kubeproof.conformance._checks.keys import SECRET, GroupKind
 
 Path: TypeAlias = tuple[str, ...]
@@ -44,8 +44,9 @@ def flatten(obj: Obj, exemptions: Exemptions, rewrite: Rewrite = str) -> Fields:
     Entries that only a generated name tells apart share a path, which then holds all their values, in no order.
     """
     kind, found = GroupKind.of(obj), defaultdict(list)
-    for path, value in _leaves(_decoded(obj) if kind == SECRET else obj, (), rewrite):
-        if not (_NOISE.match(spelt := spell(path)) or exemptions.is_ignored(kind, spelt)):
+    obj = _decoded(obj) if kind == SECRET else obj
+    for path, value in _leaves(obj, (), rewrite, exemptions.ignored_locations(obj)):
+        if not (exemptions.is_ignored(kind, spelt := spell(path)) or _NOISE.match(spelt)):
             is_current = path[-1] == "observedGeneration" and value == dig(obj, "metadata", "generation")
             found[path].append("<generation>" if is_current else value)
     return {path: sorted(values, key=json.dumps) if values[1:] else values[0] for path, values in found.items()}
@@ -66,17 +67,25 @@ def replacing(words: Mapping[str, str]) -> Rewrite:
     return lambda text: without_times(pattern.sub(lambda found: words[found[0]], text))
 
 
-def _leaves(value: Any, path: Path, rewrite: Rewrite) -> Iterator[tuple[Path, Any]]:
+def _leaves(value: Any, path: Path, rewrite: Rewrite, ignored: set[Location]) -> Iterator[tuple[Path, Any]]:
+    """The `ignored` locations start at `value`."""
+
+    def below(key: str | int) -> set[Location]:
+        return {location[1:] for location in ignored if location[0] == key} if ignored else ignored
+
+    if () in ignored:
+        return
     if isinstance(value, dict):
         for key, item in value.items():
             if key != "managedFields":
-                yield from _leaves(item, (*path, rewrite(key)), rewrite)
+                yield from _leaves(item, (*path, rewrite(key)), rewrite, below(key))
     elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-        for step, item in zip(_steps(value, rewrite), value, strict=True):
-            yield from _leaves(item, (*path, step), rewrite)
+        for index, step in enumerate(_steps(value, rewrite)):
+            yield from _leaves(value[index], (*path, step), rewrite, below(index))
     elif isinstance(value, list) and value:
         # The order of finalizers, or of names in a status, may follow the order in which things happened.
-        yield path, sorted((_scalar(item, rewrite) for item in value), key=json.dumps)
+        if items := [_scalar(item, rewrite) for index, item in enumerate(value) if (index,) not in ignored]:
+            yield path, sorted(items, key=json.dumps)
     elif value not in (None, []):
         yield path, _scalar(value, rewrite)
 

@@ -26,7 +26,8 @@ def describe(finding: Finding, replay: str, common_children: list[Key]) -> str:
         _shortened(
             "\n".join([f"{finding.circumstance}: {texts[0]}", *(textwrap.indent(it, "  ") for it in texts[1:])])
         ),
-        "\n".join(["What led there, in the run that confirmed it:", *entries]) if entries else "",
+        "\n".join(["What led there:", *entries]) if entries else "",
+        failure.details,
         "\n".join(_advice(failure, common_children)),
         f"Replay: {replay}",
     ]

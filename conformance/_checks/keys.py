@@ -21,7 +21,7 @@ class GroupKind(NamedTuple):
 
     @classmethod
     def at(cls, exchange: Exchange) -> Self:
-        return cls(exchange.group, exchange.kind)
+        return cls(exchange.group, exchange.kind or exchange.resource)  # an API that is not served has no kind
 
     @property
     def qualified(self) -> str:

@@ -16,6 +16,9 @@ class LeaseEvidence:
     def begin_process(self) -> None:
         self._has_had_instances = self._has_worked = False
 
+    def is_lock(self, key: Key) -> bool:
+        return self.is_for_election.get((key.namespace or "", key.name)) is False
+
     def observe(self, exchange: Exchange) -> None:
         key, instances = Key.at(exchange), list(self._traffic.instances)
         self._has_had_instances |= bool(instances)

@@ -6,6 +6,7 @@ from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ApiError
 from kubeproof.cluster._internal import Api, Resource, ignoring
 from kubeproof.conformance._checks.keys import Key
+from kubeproof.conformance._checks.sample import SERVER_SET
 
 
 class Objects:
@@ -30,6 +31,12 @@ class Objects:
             if dig(self._api.delete(*self._address(key), uid=uid), "metadata", "finalizers"):
                 self.patch(key, {"metadata": {"uid": uid, "finalizers": None}})
 
+    def restore(self, key: Key, obj: Obj | None, *, with_status: bool) -> None:
+        """Make an object as it once was. With None, it did not exist."""
+        while True:
+            with ignoring("Conflict"):
+                return self._restore(key, obj, self.get(key), with_status=with_status)
+
     def touch(self, key: Key) -> None:
         """Change only an object's resourceVersion, by adding a field manager that manages no real field."""
         while obj := self.get(key):
@@ -48,6 +55,20 @@ class Objects:
     def has_status_subresource(self, key: Key) -> bool:
         """Whether the status is written apart from the rest, and so perhaps by Kubernetes."""
         return "status" in self._address(key)[0].subresources
+
+    def _restore(self, key: Key, obj: Obj | None, current: Obj | None, *, with_status: bool) -> None:
+        if obj is None:
+            return self.force_delete(key, current["metadata"]["uid"]) if current else None
+
+        def replacing(old: Obj) -> Obj:
+            """The object, with the metadata that the server has set on `old`."""
+            own = {name: value for name, value in obj["metadata"].items() if name not in SERVER_SET}
+            return obj | {"metadata": own | {name: dig(old, "metadata", name) for name in ("uid", "resourceVersion")}}
+
+        restored = self._api.replace(replacing(current)) if current else self._api.create(replacing({}))
+        if (with_status or not current) and self.has_status_subresource(key):
+            self._api.replace(replacing(restored), subresource="status")
+        return None
 
     def _address(self, key: Key) -> tuple[Resource, str | None, str]:
         return self._api.resource(key.kind.name, key.api_version), key.namespace, key.name

@@ -23,11 +23,27 @@ class TrialFailure(Exception):
     def __init__(self, differences: Iterable[Difference]) -> None:
         self.differences = list(differences)
         self.timeline: list[tuple[float, str]] = []
+        self.details = ""
+        """The controller's refused requests and its log, where they may explain the failure."""
         super().__init__(" ".join(difference.text for difference in self.differences[:3]))
 
     @property
     def topics(self) -> set[str]:
         return {difference.topic for difference in self.differences}
+
+    @property
+    def explained(self) -> str:
+        return f"{self}\n\n{self.details}".rstrip()
+
+
+class ControllerCrash(TrialFailure):
+    def __init__(self, exit_report: str) -> None:
+        super().__init__([Difference("crash", exit_report, final=True)])
+
+
+class NeverActs(TrialFailure):
+    def __init__(self, observation: str) -> None:
+        super().__init__([Difference("never acts", f"The controller never acts: {observation}.")])
 
 
 class SetupFailure(TrialFailure):
@@ -44,6 +60,14 @@ class Finding(Exception):
 
 class Unjudged(Exception):
     """The check could not tell whether the controller is at fault."""
+
+
+class Disagreement(Unjudged):
+    """Clean runs ended differently, so none of them can be taken for the right one."""
+
+    def __init__(self, difference: str) -> None:
+        super().__init__(f"two clean runs ended differently: {difference}")
+        self.difference = difference
 
 
 class NeverSettled(Unjudged):

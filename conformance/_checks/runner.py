@@ -19,9 +19,11 @@ from kubeproof.conformance._checks.finding_text import describe
 from kubeproof.conformance._checks.instances import SampleInstances
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.options import CheckOptions
-from kubeproof.conformance._checks.outcomes import Finding, NotApplicable, TrialFailure, Unjudged
+from kubeproof.conformance._checks.outcomes import ControllerCrash, Finding, NotApplicable, TrialFailure, Unjudged
 from kubeproof.conformance._checks.rbac import rules_used
+from kubeproof.conformance._checks.refusals import describe_refusals
 from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks.snapshots import Snapshots
 from kubeproof.conformance._checks.timeouts import Clock, Timeouts
 from kubeproof.conformance._checks.traffic import Traffic
 from kubeproof.conformance._checks.trials import TrialRunner
@@ -63,6 +65,8 @@ class CheckRunner:
         self._scope, self._objects = Scope(access, admin, "check"), Objects(admin)
         self._traffic = Traffic(self._proxy, self._objects, self._exemptions, clock, cluster_is_ours=access.is_ours)
         self._controller = ProxiedController(environment, self._proxy, self._traffic, timeouts, clock)
+        self._snapshots = Snapshots(self._objects, self._traffic, self._controller.leases, self._exemptions, access)
+        self._proxy.server.before_write.append(self._snapshots.before_write)
 
     def run(self, check: Check) -> CheckResult:
         samples = self._options.samples
@@ -87,8 +91,15 @@ class CheckRunner:
 
     def summary(self) -> list[str]:
         """What to print after the last check."""
-        rules = rules_used(self._proxy.server.log.since(0))
-        return ["", "The RBAC rules that the controller used:", *rules] if rules else []
+        requests = self._proxy.server.log.since(0)
+        rules = rules_used(requests)
+        sections = [
+            [f"note: {sentence}" for sentence in self._exemptions.unmatched() if requests],
+            [line for context in self._contexts.values() for line in context.baseline.summary()],
+            describe_refusals(requests),
+            ["The RBAC rules that the controller used:", *rules] if rules else [],
+        ]
+        return [line for section in sections if section for line in ("", *section)]
 
     def close(self) -> list[str]:
         """Delete what the checks created, and stop the controller. Returns what could not be deleted."""
@@ -101,13 +112,15 @@ class CheckRunner:
                     contexts[0].start_controller()
             for context in contexts:
                 context.instances.clear()
-            return self._scope.close(patience=FINALIZER_TIMEOUT * self._time_scale)
+            return self._snapshots.restore() + self._scope.close(patience=FINALIZER_TIMEOUT * self._time_scale)
 
     def _run_on(self, sample: Sample, check: Check) -> Exception | None:
         try:
-            check.function(self._context_for(sample))
+            self._run_in_isolation(check, self._context_for(sample))
         except (Finding, Unjudged, NotApplicable) as problem:
             return problem
+        except ControllerCrash as crash:
+            return Finding("Between two trials", crash)
         except (TrialFailure, ClusterError, *REQUEST_ERRORS) as problem:
             return Unjudged(str(problem))
         except Exception:
@@ -115,10 +128,26 @@ class CheckRunner:
             return Unjudged(f"kubeproof itself failed. {traceback.format_exc()}")
         return None
 
+    def _run_in_isolation(self, check: Check, context: CheckContext) -> None:
+        """Pass nothing on to the next check but the clean runs, so that no verdict depends on which checks ran."""
+        baseline = context.baseline
+        try:
+            check.function(context)
+            if baseline.finding and baseline.was_consulted:
+                raise Unjudged(f"it passed, but not every clean run did. {baseline.finding}")
+        finally:
+            baseline.end_check()
+            context.wait.pace.retry, context.wait.is_repeat = 0, False
+            self._controller.discard()
+            if crash := self._controller.take_crash():
+                raise crash
+
     def _context_for(self, sample: Sample) -> CheckContext:
         if sample.path not in self._contexts:
             instances = SampleInstances(sample, self._scope, self._objects, self._controller, self._traffic)
-            trials = TrialRunner(self._controller, instances, note=self._notes.append, progress=self._progress)
+            trials = TrialRunner(
+                self._controller, instances, self._snapshots, note=self._notes.append, progress=self._progress
+            )
             context = CheckContext(self._controller, instances, trials, self._objects, self._exemptions)
             self._contexts[sample.path] = context
         return self._contexts[sample.path]

@@ -22,7 +22,7 @@ _SUPPORTING = {
     GroupKind("apiextensions.k8s.io", "CustomResourceDefinition"),
 }
 # What a sample saved with `kubectl get -o yaml` carries, and a new object cannot.
-_SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "generateName")
+SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields", "generateName")
 
 
 @dataclass(frozen=True)
@@ -67,9 +67,7 @@ def _as_new(obj: Obj, path: Path) -> Obj:
         raise ManifestError(f"{path}: {title_of(obj)} needs metadata.name")
     if obj.get("spec", {}) is None:  # as kubebuilder scaffolds it, though its CRD requires one
         obj = obj | {"spec": {}}
-    return obj | {
-        "metadata": {key: value for key, value in metadata.items() if key not in _SERVER_SET} | {"name": name}
-    }
+    return obj | {"metadata": {key: value for key, value in metadata.items() if key not in SERVER_SET} | {"name": name}}
 
 
 def _subject_among(objects: list[Obj], path: Path) -> Obj:

@@ -12,6 +12,7 @@ from kubeproof.conformance._checks.fields import Fields, flatten, without_times
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
 from kubeproof.conformance._checks.keys import LEASE, SECRET, GroupKind, Key
 from kubeproof.conformance._checks.objects import Objects
+from kubeproof.conformance._checks.refusals import is_unserved
 from kubeproof.conformance._checks.timeouts import Clock
 
 _HOUSEKEEPING = {
@@ -30,7 +31,8 @@ def is_work(exchange: Exchange) -> bool:
     """A write, other than to report an Event, to get a token or to stay the leader."""
     kind = GroupKind.at(exchange)
     housekeeping = kind in _HOUSEKEEPING or (kind, exchange.subresource) == (("", "ServiceAccount"), "token")
-    return exchange.is_write and bool(exchange.kind) and not housekeeping and _LEADER_RECORD not in exchange.payload
+    has_target = bool(exchange.kind) or is_unserved(exchange)
+    return exchange.is_write and has_target and not housekeeping and _LEADER_RECORD not in exchange.payload
 
 
 class Traffic:

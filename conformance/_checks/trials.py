@@ -1,4 +1,4 @@
-"""Running a trial, and running it again if it fails.
+"""Running a trial from a known state, and running it again if it fails.
 
 A trial is a function that creates instances of a sample, does something to them or to the controller, and raises
 TrialFailure if the result is wrong.
@@ -10,11 +10,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeAlias
 
-from kubeproof.conformance._checks.outcomes import Finding, NeverFired, SetupFailure, TrialFailure, Unjudged
+from kubeproof.conformance._checks.outcomes import (
+    ControllerCrash,
+    Finding,
+    NeverFired,
+    SetupFailure,
+    TrialFailure,
+    Unjudged,
+)
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks.controller import ProxiedController
     from kubeproof.conformance._checks.instances import SampleInstances
+    from kubeproof.conformance._checks.snapshots import Snapshots
 
 Trial: TypeAlias = Callable[[], None]
 
@@ -22,57 +30,88 @@ _REPEATS = 2
 
 
 class TrialRunner:
+    """A `circumstance` says what a trial does, as the start of a sentence: "After a restart at rest"."""
+
     def __init__(
         self,
         controller: ProxiedController,
         instances: SampleInstances,
+        snapshots: Snapshots,
         *,
         note: Callable[[str], None],
         progress: Callable[[str], None],
     ) -> None:
-        self._controller, self._instances = controller, instances
+        self._controller, self._instances, self._snapshots = controller, instances, snapshots
         self.note, self.progress = note, progress
 
     @contextmanager
-    def running(self, *, is_repeat: bool = False) -> Iterator[None]:
-        """One run, with clean-up. A failed run gets the controller replaced, since its memory may be affected."""
+    def running(self, circumstance: str, *, is_repeat: bool = False) -> Iterator[None]:
+        """One run, with clean-up. A crash needs no confirmation: it is a Finding at once.
+
+        After any failure the controller is replaced, since its memory may be affected.
+        """
         controller = self._controller
         began, controller.waiter.is_repeat = controller.waiter.now(), is_repeat
         try:
-            controller.start(self._instances.sample.kind)
+            self.reset()
             yield
+            controller.check_health()
         except Exception as error:
-            if isinstance(error, TrialFailure):
-                error.timeline = controller.timeline.since(began)
+            timeline = controller.timeline.since(began)
             self._instances.clear()
             controller.discard()
-            raise
+            problem = controller.take_crash() or error
+            if isinstance(problem, TrialFailure):
+                problem.timeline, problem.details = timeline, controller.explain(problem)
+            if isinstance(problem, ControllerCrash):
+                raise Finding(circumstance, problem) from None
+            raise problem from problem.__cause__
         self._instances.clear()
 
-    def attempt(self, trial: Trial, *, is_repeat: bool = False) -> TrialFailure | None:
+    def reset(self) -> None:
+        """Reach the state that every trial starts from: no instances, all else as it was, and an idle controller."""
+        controller = self._controller
+        self._instances.clear()
+        if self._snapshots.changed():
+            controller.discard()  # so that it does not act on what it remembers
+            if self._snapshots.restore():
+                controller.start(self._instances.sample.kind)  # its webhooks may have to answer
+                for problem in self._snapshots.restore():
+                    self.note(problem)
+                controller.discard()
+        self._snapshots.forget()
+        if not controller.is_running:
+            controller.start(self._instances.sample.kind)
+            controller.waiter.settle(quiet_period=controller.waiter.timeouts.startup_quiet_period)
+
+    def attempt(self, circumstance: str, trial: Trial, *, is_repeat: bool = False) -> TrialFailure | None:
         try:
-            with self.running(is_repeat=is_repeat):
+            with self.running(circumstance, is_repeat=is_repeat):
                 trial()
         except TrialFailure as failure:
             return failure
         return None
 
     def repeat(self, circumstance: str, trial: Trial, first: TrialFailure, *, first_in_batch: bool = False) -> None:
-        """Raise a Finding if a trial fails again in the same way. Drop a failure seen in a batch if it passes alone."""
+        """Raise a Finding if a trial fails again in the same way. Failures that are not confirmed are noted."""
         self.progress("confirming a finding")
-        topics = first.topics
+        failures = [first]
         for _ in range(_REPEATS):
-            again = self.attempt(trial, is_repeat=True)
-            if again and topics & again.topics:
+            again = self.attempt(circumstance, trial, is_repeat=True)
+            if again and any(again.topics & earlier.topics for earlier in failures):
                 if isinstance(again, SetupFailure):
                     raise Unjudged(f"a run with no fault did not end as the clean runs did. {again}")
                 raise Finding(circumstance, again)
+            failures += [again] if again else []
             if first_in_batch and not again:
-                return
-            topics |= again.topics if again else set()
+                break
         if again:
             raise Unjudged(f"{circumstance}, no two runs failed in the same way. The last: {again}")
-        self.note(f"Not confirmed by {_REPEATS} more runs: {circumstance}: {first.differences[0].text}")
+        how = (
+            "Failed beside other faults, but not alone" if first_in_batch else f"Not confirmed by {_REPEATS} more runs"
+        )
+        for failure in failures:
+            self.note(f"{how}: {circumstance}: {failure.differences[0].text}")
 
 
 def run_all(steps: Iterable[Callable[[], None]]) -> None:

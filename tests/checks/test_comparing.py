@@ -11,9 +11,8 @@ import pytest
 from kubeproof.conformance._checks.baseline import Baseline, State, changes_between, is_nearly_gone
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.keys import Key
-from kubeproof.conformance._checks.outcomes import Finding, NeverFired, TrialFailure, Unjudged
+from kubeproof.conformance._checks.outcomes import Unjudged
 from kubeproof.conformance._checks.random_names import token
-from kubeproof.conformance._checks.trials import run_all
 
 
 def run(edit=lambda toy, page, secret: None, *, pages=1):
@@ -158,7 +157,7 @@ def test_a_declared_field_is_ignored(entry, is_ignored):
 
 
 def test_clean_runs_that_disagree_are_no_baseline():
-    with pytest.raises(Unjudged, match="with 1 ConfigMap, 1 Secret and with 2 ConfigMap, 1 Secret"):
+    with pytest.raises(Unjudged, match="with 1 ConfigMap, 1 Secret and one with 2 ConfigMap, 1 Secret"):
         Baseline([run(), run(pages=2)], Exemptions())
 
 
@@ -187,14 +186,60 @@ def test_the_same_objects_are_compared_exactly(edit, times, text):
     assert [text in it for it in found] == [True] if text else not found
 
 
-def test_a_fault_that_never_fires_hides_no_later_finding():
-    def raising(problem):
-        def step():
-            raise problem
+def with_status(**fields):
+    return run(lambda toy, *_: toy["status"].update(fields))
 
-        return step
 
-    with pytest.raises(Finding):
-        run_all([raising(NeverFired()), raising(Finding("", TrialFailure([])))])
-    with pytest.raises(NeverFired):
-        run_all([raising(NeverFired()), lambda: None])
+def with_conditions(**statuses):
+    return with_status(conditions=[{"type": name, "status": status} for name, status in statuses.items()])
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        pytest.param(with_conditions(Ready="True"), with_conditions(Ready="False"), id="a condition"),
+        pytest.param(with_conditions(Ready="True"), with_conditions(Stalled="True"), id="another condition"),
+        pytest.param(with_conditions(Ready="True"), with_conditions(), id="no condition"),
+        pytest.param(with_status(phase="Running"), with_status(phase="Degraded"), id="a phase"),
+        pytest.param(with_status(syncState="InSync"), with_status(syncState="Behind"), id="a state"),
+        pytest.param(with_status(synced=True), with_status(synced=False), id="a flag"),
+        pytest.param(with_status(readyReplicas=2), with_status(readyReplicas=1), id="a count of replicas"),
+        pytest.param(with_status(url="http://a"), with_status(url=""), id="an empty text"),
+        pytest.param(with_status(url="http://a"), with_status(lastError="boom"), id="an error"),
+        pytest.param(with_status(), run(lambda toy, *_: toy.pop("status")), id="no status"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1], ids=["bad last", "bad first"])
+def test_clean_runs_that_differ_in_outcome_are_no_baseline(good, bad, order):
+    with pytest.raises(Unjudged, match="two clean runs ended differently: status"):
+        Baseline([good, good, bad][::order], Exemptions())
+
+
+def test_an_outcome_that_may_differ_can_be_declared():
+    baseline = Baseline([with_status(phase="A"), with_status(phase="B")], Exemptions(ignore=["status.phase"]))
+
+    assert baseline.compare(with_status(phase="C")) == []
+
+
+def test_a_field_that_only_some_clean_runs_have_frees_no_other_field():
+    baseline = Baseline([with_status(hint="slow"), run()], Exemptions())
+
+    assert baseline.compare(with_status(hint="other")) == []
+    assert [it.topic for it in baseline.compare(with_status(lastError="boom"))] == ["Toy.zoo status.lastError"]
+    assert "Toy:status.hint" in baseline.varying_fields()
+
+
+def test_an_outcome_that_lags_by_one_reconcile_may_take_that_value_and_no_other():
+    clean = [with_status(phase="Creating") for _ in range(2)]
+    baseline = Baseline(clean, Exemptions(), reconciled_again=[with_status(phase="Running")])
+
+    assert baseline.compare(with_status(phase="Running")) == []
+    assert baseline.compare(with_status(phase="Failed"))
+
+
+def test_kinds_of_one_name_in_two_groups_are_different_children():
+    state = run(lambda toy, page, secret: secret.update(apiVersion="vault.example.com/v1"))
+
+    topics = [it.topic for it in Baseline([run(), run()], Exemptions()).compare(state)]
+
+    assert topics == ["Secret missing", "Secret.vault.example.com extra"]

@@ -83,6 +83,14 @@ def test_references_to_its_own_namespace_move_with_a_sample(tmp_path):
     assert moved["metadata"] == {"name": "it", "namespace": "new", "annotations": None}
 
 
+def test_a_watch_that_sends_the_initial_events_needs_list_too():
+    query = {"watch": "true", "sendInitialEvents": "true"}
+
+    rules = rules_used([Exchange("GET", "/api/v1/pods", query, kind="Pod", code=200)])
+
+    assert rules[-1] == '  verbs: ["list", "watch"]'
+
+
 def test_the_rules_are_those_that_the_server_had_to_allow():
     def exchange(request_line, code, fault=None):
         return Exchange(*request_line.split(), {}, kind="Any", code=code, fault=fault)

@@ -39,6 +39,7 @@ def test_the_fault_is_caught(check, tmp_path, name):
     assert FINDINGS[name] in result.stdout
     assert f"Replay: kubeproof check --only={name} " in result.stdout
     assert "--shared" not in result.stdout
+    assert ("its leader-election Lease default/zoo is released" in result.stdout) is (name == "restart")
     assert "hunter2" not in result.stdout + (tmp_path / "report.json").read_text()
 
 
@@ -80,14 +81,14 @@ def test_a_controller_that_never_acts_does_not_converge(check):
 
 
 def test_a_run_that_never_settles_is_not_judged(check):
-    result = check("counts", only="restart")
+    result = check("never_settles", only="restart")
 
     assert result.returncode == 2
     assert "could not be judged: the run never settled" in result.stdout
 
 
 def test_a_fault_that_never_fires_is_not_judged(check):
-    result = check("tires", only="lost-reply")
+    result = check("stops_reporting", only="lost-reply")
 
     assert result.returncode == 2, result.stdout
     assert "could not be judged: a fault never fired" in result.stdout
@@ -102,13 +103,13 @@ def test_a_duplicate_that_every_run_has_is_told_from_a_replica(check):
 
 
 def test_a_cache_of_children_must_survive_an_expiry_too(check):
-    result = check("loses_its_children", only="watch-expiry")
+    result = check("never_relists_children", only="watch-expiry")
 
     assert result.returncode == 1, result.stdout
     assert "never listed or watched any ConfigMap afresh" in result.stdout
 
 
-def test_a_declined_name_and_a_mark_of_the_process_raise_no_alarm(check):
+def test_a_declined_name_and_a_process_id_in_the_status_raise_no_alarm(check):
     result = check("declines", only="long-names,recreate", sample="sign.yaml")
 
     assert result.returncode == 0, result.stdout

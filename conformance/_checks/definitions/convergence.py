@@ -6,12 +6,15 @@ import copy
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ApiError
+from kubeproof.conformance._checks.baseline import counted, outcome_difference
 from kubeproof.conformance._checks.check import check
-from kubeproof.conformance._checks.instance import SampleInstance
+from kubeproof.conformance._checks.instance import SampleInstance, WriteLog
 from kubeproof.conformance._checks.keys import Key, WriteType
 from kubeproof.conformance._checks.outcomes import (
     Difference,
@@ -21,8 +24,11 @@ from kubeproof.conformance._checks.outcomes import (
     Unjudged,
     require_none,
 )
+from kubeproof.conformance._checks.phases import DELETION, Phase
+from kubeproof.conformance._checks.refusals import is_forbidden, reason_of, refused_for_good
 
 if TYPE_CHECKING:
+    from kubeproof.conformance._checks.clean_runs import CleanRun
     from kubeproof.conformance._checks.context import CheckContext
 
 _BURSTS = 3
@@ -34,8 +40,14 @@ _MAX_EDITS = 20
 )
 def converges(ctx: CheckContext) -> None:
     first = ctx.baseline.first_run()
+    with suppress(Unjudged):  # raised again below, unless there is a finding
+        ctx.baseline.learn()
+    if ctx.baseline.finding:
+        raise ctx.baseline.finding
+    _require_accepted_writes(ctx, [first, *ctx.baseline.runs])
     if _observed_generation(first.state.objects.get(first.instance.key, {})) is not None:
         ctx.confirm("With no fault", lambda: _follow_generations(ctx))
+    ctx.baseline.learn()
 
 
 @check("quiet-at-rest", "When nothing changes it writes nothing, Leases and Events aside.", order=20)
@@ -44,9 +56,10 @@ def quiet_at_rest(ctx: CheckContext) -> None:
         if not ctx.baseline.first_run().wrote_at_rest:
             return
     except Finding as finding:
-        raise Unjudged(f"there is no clean run to watch. {finding.failure}") from None
+        raise Unjudged(f"there is no clean run to watch. {finding.failure.explained}") from None
     except NeverSettled:
         pass
+    ctx.controller.discard()  # whether or not the first run was made just now
     ctx.confirm("With nothing changing", lambda: _watch_idle_controller(ctx))
 
 
@@ -91,8 +104,42 @@ def _watch_idle_controller(ctx: CheckContext) -> None:
     )
 
 
+def _require_accepted_writes(ctx: CheckContext, runs: list[CleanRun]) -> None:
+    """Confirm the writes that every clean run had refused. This waits longer, in case a retry is accepted."""
+    usual = {
+        phase: set.intersection(*({it.topic for it in _refusals(phase, run.logs[phase])} for run in runs))
+        for phase in ctx.baseline.phases
+    }
+    children = f"The children that it did create: {counted(runs[0].state.shape)}."
+
+    def still_refused(phase: Phase, instance: SampleInstance) -> list[Difference]:
+        return [it for it in _refusals(phase, instance.log) if it.topic in usual[phase]]
+
+    def trial() -> None:
+        wait, instance = ctx.wait, ctx.instances.new(ctx.sample.name)
+        for phase in usual:
+            phase.begin(ctx.instances, instance)
+            refused = partial(still_refused, phase, instance)
+            wait.until_or_idle(refused if usual[phase] else lambda: instance.log.changes)
+            if differences := wait.settle(refused, quiet_period=wait.long_quiet_period, patience=wait.patience):
+                raise TrialFailure(
+                    [*differences[:-1], replace(differences[-1], text=f"{differences[-1].text} {children}")]
+                )
+
+    if any(usual.values()):
+        ctx.confirm("In every clean run", trial)
+
+
+def _refusals(phase: Phase, log: WriteLog) -> Iterator[Difference]:
+    for write in refused_for_good(log.writes):
+        # In a deletion, a write may be refused just because its object has gone.
+        if phase is not DELETION or is_forbidden(write):
+            text = f"A write is refused and never succeeds: {write}: {reason_of(write).rstrip('.')}."
+            yield Difference(f"{write.group}/{write.resource}/{write.subresource} refused".replace(".", "-"), text)
+
+
 def _follow_generations(ctx: CheckContext) -> None:
-    """The spec is edited and put back, so that the generation moves on and the sample is still valid."""
+    """The spec is edited and then put back, and the controller must observe each generation."""
     wait, instance = ctx.wait, ctx.instances.new(ctx.sample.name)
     ctx.instances.create(instance)
 
@@ -103,12 +150,25 @@ def _follow_generations(ctx: CheckContext) -> None:
         return [] if generation is None or observed == generation else [Difference("observedGeneration", text)]
 
     require_none(wait.settle(lag, patience=wait.patience))
-    if (undo := _edit(ctx, instance)) is not None:
-        wait.settle(lag, patience=wait.usual_patience)
-        with suppress(ApiError):  # some fields may only grow
-            ctx.objects.patch(instance.key, {"spec": undo})
-            ctx.record(f"the spec of {instance} is put back")
-            require_none(wait.settle(lag, patience=wait.patience))
+    before = ctx.instances.state(instance)
+    if (undo := _edit(ctx, instance)) is None:
+        ctx.note("observedGeneration was not followed through an edit: the API accepted none.")
+        return
+    after_edit = wait.settle(lag, patience=wait.patience)
+    is_declined = outcome_difference(before, ctx.instances.state(instance), ctx.exemptions) is not None
+    try:
+        ctx.objects.patch(instance.key, {"spec": undo})
+    except ApiError:  # some fields may only grow
+        require_none(after_edit)
+        return
+    ctx.record(f"the spec of {instance} is put back")
+    after_undo = wait.settle(lag, patience=wait.usual_patience if after_edit and not is_declined else wait.patience)
+    if after_undo or not is_declined:
+        require_none([*after_edit, *after_undo])
+    elif after_edit:
+        ctx.note(
+            "The controller declined an edit in its status, and left observedGeneration behind until it was undone."
+        )
 
 
 def _observed_generation(obj: Obj) -> Any:
@@ -120,18 +180,27 @@ def _observed_generation(obj: Obj) -> Any:
 
 def _edit(ctx: CheckContext, instance: SampleInstance) -> Obj | None:
     """Make the smallest edit of the spec that the API accepts. Returns the patch that undoes it."""
-    spec = dig(ctx.objects.get(instance.key), "spec", default={})
+    obj = ctx.objects.get(instance.key) or {}
+    spec = dig(obj, "spec", default={})
     places = sorted(_scalars(spec, ()), key=lambda place: (int, bool, str).index(type(place[1])))
-    for path, value in places[:_MAX_EDITS]:
+    edits = [(path, new) for path, value in places[:_MAX_EDITS] for new in _nearby_values(value)]
+    for path, value in edits:
         edited = parent = copy.deepcopy(spec)
         for step in path[:-1]:
             parent = parent[step]
-        parent[path[-1]] = not value if isinstance(value, bool) else value + (1 if isinstance(value, int) else "x")
+        parent[path[-1]] = value
         with suppress(ApiError):
-            ctx.objects.patch(instance.key, {"spec": {path[0]: edited[path[0]]}})
-            ctx.record(f"spec.{'.'.join(map(str, path))} of {instance} is edited")
-            return {path[0]: spec[path[0]]}
+            stored = ctx.objects.patch(instance.key, {"spec": {path[0]: edited[path[0]]}})
+            if stored.get("spec") != spec:  # a webhook may have put the value back
+                ctx.record(f"spec.{'.'.join(map(str, path))} of {instance} is edited")
+                return {path[0]: spec[path[0]]}
     return None
+
+
+def _nearby_values(value: int | str) -> list[int | str]:
+    if isinstance(value, bool):
+        return [not value]
+    return [value + 1, value - 1] if isinstance(value, int) else [f"{value}x"]
 
 
 def _scalars(value: Any, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:

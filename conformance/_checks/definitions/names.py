@@ -11,7 +11,14 @@ from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.keys import GroupKind
-from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, require_none
+from kubeproof.conformance._checks.outcomes import (
+    ControllerCrash,
+    Difference,
+    Finding,
+    NotApplicable,
+    Unjudged,
+    require_none,
+)
 from kubeproof.conformance._checks.phases import CREATION, DELETION
 from kubeproof.conformance._checks.random_names import new_namespace_name
 
@@ -19,6 +26,7 @@ if TYPE_CHECKING:
     from kubeproof.conformance._checks.context import CheckContext
 
 _INVALID = (400, 422)
+_ANY_NAMES = "With two objects in two namespaces, whatever their names"
 
 
 @check(
@@ -33,7 +41,12 @@ def same_name(ctx: CheckContext) -> None:
         first = ctx.instances.new()
         _coexist(ctx, first, ctx.instances.new(first.key.name))
 
-    ctx.confirm("With namesakes in two namespaces", trial)
+    try:
+        ctx.confirm("With namesakes in two namespaces", trial)
+    except Finding as finding:
+        if ctx.instances.can_be_renamed and _happens_under_any_names(ctx, finding):
+            raise Finding(_ANY_NAMES, finding.failure) from None
+        raise
 
 
 @check(
@@ -54,8 +67,21 @@ def ambiguous_names(ctx: CheckContext) -> None:
         namespace, name = new_namespace_name(), ctx.instances.new_name()
         _coexist(ctx, new(f"{name}-b", namespace), new(name, f"b-{namespace}"))
 
-    ctx.confirm("With two objects whose namespace and name join alike, as a-b/c and a/b-c do", namespace_first)
-    ctx.confirm("With two objects whose name and namespace join alike, as c/a-b and b-c/a do", name_first)
+    try:
+        ctx.confirm("With two objects whose namespace and name join alike, as a-b/c and a/b-c do", namespace_first)
+        ctx.confirm("With two objects whose name and namespace join alike, as c/a-b and b-c/a do", name_first)
+    except Finding as finding:
+        if _happens_under_any_names(ctx, finding):
+            raise Unjudged("two objects clash whatever their names are, which is for same-name to report") from None
+        raise
+
+
+def _happens_under_any_names(ctx: CheckContext, finding: Finding) -> bool:
+    """Repeat a failed trial with unrelated names. If it fails in the same way, the names are not the cause."""
+    if isinstance(finding.failure, ControllerCrash):
+        return False
+    failure = ctx.attempt(_ANY_NAMES, lambda: _coexist(ctx, ctx.instances.new(), ctx.instances.new()))
+    return failure is not None and bool(failure.topics & finding.failure.topics)
 
 
 @check("long-names", "No name that the API accepts gives refused or colliding children.", order=50)
@@ -90,13 +116,14 @@ def _try_length(ctx: CheckContext, length: int) -> None:
         ctx.tear_down(second, quiet_period=0)
         require_none(_disturbances(ctx, before, first))
 
-    if not ctx.attempt(lambda: pair(length)):
+    circumstance = f"With two names of {length} characters that differ only in the last"
+    if not (failure := ctx.attempt(circumstance, lambda: pair(length))):
         return
     ctx.confirm(f"With a name of {length} characters", alone)
-    if ctx.attempt(lambda: pair(len(ctx.instances.new_name()) + 1)):
+    if ctx.attempt("With two objects in one namespace", lambda: pair(len(ctx.instances.new_name()) + 1)):
         ctx.note("Long names were not tried in pairs: two objects in one namespace clash under any names.")
     else:
-        ctx.confirm(f"With two names of {length} characters that differ only in the last", lambda: pair(length))
+        ctx.confirm(circumstance, lambda: pair(length), first_failure=failure)
 
 
 def _await_children(ctx: CheckContext, instance: SampleInstance, *, may_decline: bool = True) -> bool:

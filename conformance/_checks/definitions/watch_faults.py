@@ -41,7 +41,6 @@ def watch_expiry(ctx: CheckContext) -> None:
     ctx.confirm("After its watches expired with the creation unseen", during_creation)
     ctx.controller.discard()  # clients back off for longer after each expiry, which would slow what follows
     ctx.confirm("After its watches expired at rest, and again with the deletion unseen", at_rest_and_during_deletion)
-    ctx.controller.discard()
 
 
 @check(

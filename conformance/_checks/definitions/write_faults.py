@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
@@ -13,7 +13,7 @@ from kubeproof._formats.objects import dig
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import WriteLog, is_creation
 from kubeproof.conformance._checks.keys import Key, WriteType
-from kubeproof.conformance._checks.outcomes import Difference, NeverFired, TrialFailure, Unjudged, require_none
+from kubeproof.conformance._checks.outcomes import Difference, Finding, NeverFired, TrialFailure, Unjudged, require_none
 from kubeproof.conformance._checks.phases import Phase
 from kubeproof.conformance._checks.trials import run_all
 
@@ -99,8 +99,15 @@ def _measure_back_off(ctx: CheckContext) -> None:
     ctx.progress("timing the controller's retries")
     cases = [case for case, change in _cases(ctx, _ERROR) if is_creation(change) or _can_batch(ctx)]
     for batch in [cases] if _can_batch(ctx) else [[case] for case in cases]:
-        if ctx.attempt(partial(_require_recovery, ctx, batch)):
-            break  # it never retries, which is for api-errors to report
+        if failure := ctx.attempt(_circumstance(batch), partial(_require_recovery, ctx, batch)):
+            # Whether it recovers from errors is for api-errors to judge.
+            ctx.note(f"Its back-off was not measured, as it did not recover from a 500: {failure.differences[0].text}")
+            break
+
+
+def _circumstance(cases: list[_Case]) -> str:
+    faults = ", ".join(dict.fromkeys(case.fault for case in cases))
+    return str(cases[0]) if len(cases) == 1 else f"With {len(cases)} faults ({faults}) at once, each for its own object"
 
 
 def _require_recovery(ctx: CheckContext, cases: list[_Case]) -> None:
@@ -111,25 +118,34 @@ def _require_recovery(ctx: CheckContext, cases: list[_Case]) -> None:
 
 def _try_all(ctx: CheckContext, cases: list[_Case]) -> None:
     """Back-offs take most of the time, so the cases run side by side where they can. The rest then run alone."""
-    pending: _Pending = dict.fromkeys(cases)
-    if _can_batch(ctx):
-        ctx.progress(f"{len(cases)} faults at once")
-        pending = {}
-        for start in range(0, len(cases), _MAX_BATCH):
-            pending |= _try_together(ctx, cases[start : start + _MAX_BATCH])
-        if 1 < len(pending) <= _MAX_BATCH and not any(pending.values()):
-            # A busy controller merges writes, so their faults may still fire in a smaller batch.
-            pending = _try_together(ctx, list(pending))
+    if not _can_batch(ctx):
+        _try_alone(ctx, dict.fromkeys(cases))
+        return
+    ctx.progress(f"{len(cases)} faults at once")
+    pending: _Pending = {}
+    for start in range(0, len(cases), _MAX_BATCH):
+        pending |= _try_together(ctx, cases[start : start + _MAX_BATCH])
+    if 1 < len(pending) <= _MAX_BATCH and not any(pending.values()):
+        # A busy controller merges writes, so their faults may still fire in a smaller batch.
+        pending = _try_together(ctx, list(pending))
     _try_alone(ctx, dict(sorted(pending.items(), key=lambda item: item[1] is None)))
 
 
 def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
-    batch = _Batch(ctx, cases)
+    batch, circumstance = _Batch(ctx, cases), _circumstance(cases)
     try:
-        if ctx.attempt(batch.run):
-            return dict.fromkeys(cases)  # there is no telling which case caused it
-    except Unjudged:
-        return dict.fromkeys(cases)
+        problem: Exception | None = ctx.attempt(circumstance, batch.run)
+    except Finding:
+        # One case alone makes a clearer finding. If none crashes it, the crash still counts.
+        with suppress(Unjudged):
+            _try_alone(ctx, dict.fromkeys(cases))
+        raise
+    except Unjudged as unjudged:
+        problem = unjudged
+    if problem:
+        ctx.note(f"{circumstance}, the run failed, so each fault was tried alone: {problem}")
+        _try_alone(ctx, dict.fromkeys(cases))
+        return {}
     if any(batch.differences.values()):
         ctx.controller.discard()
     return {
@@ -142,7 +158,7 @@ def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
 def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
     def confirm(number: int, case: _Case) -> None:
         ctx.progress(f"fault {number} of {len(pending)}")
-        ctx.confirm(str(case), ctx.until_fired(partial(_inject, ctx, case)), failure_in_batch=pending[case])
+        ctx.confirm(str(case), ctx.until_fired(partial(_inject, ctx, case)), first_failure=pending[case], in_batch=True)
 
     run_all(partial(confirm, number, case) for number, case in enumerate(pending, 1))
 

@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 
 import kit
-from kit import create, delete, digest, ensure, find, is_going, owned, set_finalizer, set_status
+from kit import create, delete, digest, ensure, find, is_deleted, owned, set_finalizer, set_status
 
 FAULTY = sys.argv[2:] == ["faulty"]
 
@@ -25,7 +25,7 @@ def with_cluster_role(name_of):
 
     def reconcile(toy):
         name = name_of(*identity(toy))
-        if is_going(toy):
+        if is_deleted(toy):
             delete("ClusterRole", None, name)
             set_finalizer(toy, False)
         else:
@@ -35,14 +35,14 @@ def with_cluster_role(name_of):
     return reconcile
 
 
-def converges():
+def converges(kind="Toy"):
     """Reports the first generation for ever."""
 
     def reconcile(toy):
         first = toy.get("status", {}).get("observedGeneration") if FAULTY else None
         set_status(toy, observedGeneration=first or toy["metadata"]["generation"])
 
-    kit.run(reconcile)
+    kit.run(reconcile, kind=kind)
 
 
 def quiet_at_rest():
@@ -66,7 +66,7 @@ def ambiguous_names():
 
     def reconcile(toy):
         name = digest("-".join(identity(toy))) if FAULTY else digest(*identity(toy))
-        if is_going(toy):
+        if is_deleted(toy):
             delete("Secret", "default", name)
             set_finalizer(toy, False)
         else:
@@ -99,7 +99,7 @@ def cleanup():
 
 
 def late_finalizer():
-    """Adds its finalizer before it asks whether the object is going."""
+    """Adds its finalizer before it asks whether the object is being deleted."""
     tidy = with_cluster_role(digest)
 
     def reconcile(toy):
@@ -164,11 +164,11 @@ def api_errors():
     """In deletion, takes a 403 to mean that there is nothing to delete."""
 
     def reconcile(toy):
-        if FAULTY and is_going(toy):
+        if FAULTY and is_deleted(toy):
             with kit.tolerating(403):
                 delete("ClusterRole", None, digest(*identity(toy)))
             set_finalizer(toy, False)
-        elif is_going(toy):
+        elif is_deleted(toy):
             with_cluster_role(digest)(toy)
         else:
             set_finalizer(toy, True)
@@ -218,7 +218,7 @@ def stale_view():
 
 
 def tenants():
-    """Correct, but unlike the rest: slow to start, with a namespace and a Pod for children, and its own mark."""
+    """Correct, but slow to start. Its children include a Namespace that names the process, and a Pod."""
 
     def reconcile(park):
         name = digest(park["metadata"]["uid"])
@@ -235,11 +235,11 @@ def trusts_events():
     """Acts on each event as it stands, so that its finalizer's event gives every Toy a second child."""
 
     def reconcile(toy):
-        if not is_going(toy) and "status" not in toy:
+        if not is_deleted(toy) and "status" not in toy:
             set_finalizer(toy, True)
             child = create("ConfigMap", owned(toy, generateName="toy-"))
             set_status(toy, child=child["metadata"]["name"])
-        elif is_going(toy):
+        elif is_deleted(toy):
             set_finalizer(toy, False)
 
     kit.react(reconcile)
@@ -257,20 +257,21 @@ def replicates():
     kit.run(reconcile)
 
 
-def tires():
-    """Reports a step on the way for as long as the clean runs last, and then no more."""
-    seen = set()
+def stops_reporting():
+    """Reports an intermediate phase during the five clean runs, each of which has a namespace, and then no more."""
 
     def reconcile(toy):
-        seen.add(toy["metadata"]["uid"])
-        if "status" not in toy and len(seen) <= 5:
+        namespaces = [
+            it for it in find("Namespace", None) if it["metadata"]["name"][:3] == "kp-" and not is_deleted(it)
+        ]
+        if "status" not in toy and len(namespaces) <= 5:
             set_status(toy, phase="Starting")
         set_status(toy, phase="Ready")
 
     kit.run(reconcile)
 
 
-def loses_its_children():
+def never_relists_children():
     """Its watch of Toys recovers from an expiry, and that of ConfigMaps does not."""
     kit.follow("ConfigMap", lambda *_: None, relists=False)
     kit.run(lambda toy: ensure("ConfigMap", owned(toy, name=digest(*identity(toy)))))
@@ -297,7 +298,7 @@ def idles():
     kit.run(lambda toy: None)
 
 
-def counts():
+def never_settles():
     kit.run(lambda toy: set_status(toy, rounds=toy.get("status", {}).get("rounds", 0) + 1))
 
 
@@ -305,6 +306,99 @@ def shares():
     def reconcile(toy):
         ensure("ClusterRole", {"name": "zoo-for-all"})
         ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+
+    kit.run(reconcile)
+
+
+def converges_on_tanks():
+    """The size of a Tank may only grow, so an edit of it cannot be undone."""
+    converges("Tank")
+
+
+def crashes_when_busy():
+    """Retries a failed write, unless it has more than two Toys."""
+
+    def reconcile(toy):
+        try:
+            ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+        except kit.FAILURES:
+            if len(find("Toy", None)) > 2:
+                sys.exit("too many retries")
+            raise
+
+    kit.run(reconcile)
+
+
+def fails_once():
+    """The third Toy that it sees never becomes Ready."""
+    seen = {}
+
+    def reconcile(toy):
+        number = seen.setdefault(toy["metadata"]["uid"], len(seen) + 1)
+        set_status(toy, conditions=[{"type": "Ready", "status": str(number != 3)}])
+
+    kit.run(reconcile)
+
+
+def cordons():
+    """Correct. It cordons a Node while any Toy exists, and gives that Toy a child only if it did the cordoning."""
+
+    def set_unschedulable(value):
+        kit.call("PATCH", kit.url("Node", None, "zoo"), {"spec": {"unschedulable": value}})
+
+    def reconcile(toy):
+        is_cordoned = kit.get("Node", None, "zoo")["spec"].get("unschedulable")
+        if is_deleted(toy):
+            if is_cordoned:
+                set_unschedulable(None)
+            set_finalizer(toy, False)
+            return
+        set_finalizer(toy, True)
+        if not is_cordoned:
+            ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+            set_unschedulable(True)
+
+    kit.run(reconcile)
+
+
+def locks():
+    """Correct. It elects no leader, but takes a Lease for each Toy, and gives up on a Toy whose Lease it has lost."""
+
+    def reconcile(toy):
+        spec = {"holderIdentity": toy["metadata"]["name"], "leaseTransitions": 0, "renewTime": now()}
+        lease = ensure("Lease", {"name": digest(*identity(toy)), "namespace": "default"}, spec=spec)
+        set_status(toy, phase="Locked" if lease["spec"].get("holderIdentity") else "Lost")
+
+    kit.run(reconcile)
+
+
+def lists_namespaces():
+    """Needs a right that no-namespaces.yaml does not give it."""
+
+    def reconcile(toy):
+        print("listing the namespaces", flush=True)
+        set_status(toy, namespaces=bool(find("Namespace", None)))
+
+    kit.run(reconcile, back_off=0.5)
+
+
+def uses_removed_api():
+    """Stops at an API version that Kubernetes has removed, and so never makes its Secret."""
+
+    def reconcile(toy):
+        for kind in ("ConfigMap", "PodDisruptionBudget", "Secret"):
+            ensure(kind, owned(toy, name=digest(*identity(toy))))
+
+    kit.run(reconcile, back_off=30)
+
+
+def leaks_custom_leases():
+    """Leaves behind a child whose custom kind is called Lease."""
+    kit.KINDS["Lease"] = kit.GROUP
+
+    def reconcile(toy):
+        ensure("Lease", {"name": "rent", "namespace": toy["metadata"]["namespace"]})
+        set_status(toy, phase="Ready")
 
     kit.run(reconcile)
 

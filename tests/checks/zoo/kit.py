@@ -1,4 +1,4 @@
-"""A controller runtime on the standard library alone, so that it starts in a tenth of a second."""
+"""A controller runtime that uses only the standard library, so that it starts in a tenth of a second."""
 
 import base64
 import hashlib
@@ -18,6 +18,9 @@ KINDS = {
     "Toy": GROUP,
     "Park": GROUP,
     "Sign": GROUP,
+    "Tank": GROUP,
+    "Node": "v1",
+    "PodDisruptionBudget": "policy/v1beta1",
     "ConfigMap": "v1",
     "Namespace": "v1",
     "Pod": "v1",
@@ -125,7 +128,7 @@ def set_finalizer(obj, present):
         obj.update(call("PATCH", url_of(obj), {"metadata": metadata}))
 
 
-def is_going(obj):
+def is_deleted(obj):
     return "deletionTimestamp" in obj["metadata"]
 
 
