@@ -49,8 +49,8 @@ class ProxyThread:
         return {watch.kind for watch in self.open_watches()}
 
     @contextmanager
-    def holding(self, kind: str | None, *, then: Release = "deliver") -> Iterator[None]:
-        hold, watches = Hold(kind), self.server.watches
+    def holding(self, kind: str | None, *, group: str | None = None, then: Release = "deliver") -> Iterator[None]:
+        hold, watches = Hold(kind, group), self.server.watches
         self.call(partial(watches.hold, hold))
         try:
             yield

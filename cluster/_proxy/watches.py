@@ -28,6 +28,10 @@ class Hold:
     """Keeps the events of a kind, or with None those of all kinds, from the client."""
 
     kind: str | None
+    group: str | None = None
+
+    def covers(self, request: Exchange) -> bool:
+        return self.kind in (None, request.kind) and self.group in (None, request.group)
 
 
 class Relay:
@@ -66,7 +70,7 @@ class Relay:
 
     async def output(self) -> AsyncIterator[bytes]:
         while self._last_event is None:
-            held = self._watches.holds_back(self.exchange.kind)
+            held = self._watches.holds_back(self.exchange)
             if self._initial_events:
                 events, self._initial_events, self._last_sent = self._initial_events, [], self._initial_events[-1]
                 yield b"".join(events)
@@ -101,8 +105,8 @@ class Watches:
         self._holds: set[Hold] = set()
         self._expired: defaultdict[tuple[str, str], set[str | None]] = defaultdict(set)
 
-    def holds_back(self, kind: str) -> bool:
-        return any(hold.kind in (None, kind) for hold in self._holds)
+    def holds_back(self, request: Exchange) -> bool:
+        return any(hold.covers(request) for hold in self._holds)
 
     def hold(self, hold: Hold) -> None:
         self._holds.add(hold)
@@ -111,7 +115,7 @@ class Watches:
         if then == "expire":
             self._expire(hold.kind)
         self._holds.discard(hold)
-        for relay in self._of(hold.kind):
+        for relay in [relay for relay in self.relays if hold.covers(relay.exchange)]:
             if then == "deliver-latest":
                 relay.drop_overtaken()
             relay.wakeup.set()
@@ -120,7 +124,8 @@ class Watches:
         """Wait until the client has had the event of its own write, if it is to have one."""
         version = int(dig(write.reply, "metadata", "resourceVersion") or 0)
         relays = [relay for relay in self._of(write.kind) if relay.exchange.namespace in (None, write.namespace)]
-        if version and relays and not self.holds_back(write.kind):
+        relays = [relay for relay in relays if relay.exchange.group == write.group]
+        if version and relays and not self.holds_back(write):
             deadline = time.monotonic() + _EVENT_DEADLINE
             while any(int(relay.version or 0) < version for relay in relays) and time.monotonic() < deadline:
                 await asyncio.sleep(_EVENT_POLL)

@@ -64,7 +64,7 @@ class CheckContext:
             for _ in range(_TRIES_TO_FIRE - 1):
                 with suppress(NeverFired):
                     return trial()
-                self._trials.reset()
+                self.reset()
             return trial()
 
         return retrying
@@ -83,6 +83,10 @@ class CheckContext:
         self.controller.timeline.add(action)
 
     # Steps of a trial
+
+    def reset(self) -> None:
+        """Reach the state that each trial starts from. Needed only to use the cluster outside a trial."""
+        self._trials.reset()
 
     def start_controller(self) -> None:
         self.controller.start(self.sample.kind)

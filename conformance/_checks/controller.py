@@ -116,7 +116,8 @@ class ProxiedController:
 
     def holding_events(self, kind: GroupKind | None, *, then: Release) -> AbstractContextManager[None]:
         """Inside the block, keep the events of a kind, or of all kinds, from the controller."""
-        return self._proxy.holding(kind.name if kind else None, then=then)
+        group, name = kind or (None, None)
+        return self._proxy.holding(name, group=group, then=then)
 
     def check_health(self) -> None:
         """Raise if the controller has crashed, or if the cluster or the proxy has."""

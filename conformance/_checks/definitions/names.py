@@ -89,7 +89,7 @@ def long_names(ctx: CheckContext) -> None:
     _require_renaming(ctx)
     if not ctx.baseline.children:
         raise NotApplicable("the controller creates no child")
-    ctx.start_controller()  # its webhooks may limit the length
+    ctx.reset()  # the controller must run, since its webhooks may limit the length
     longest = _longest_accepted(ctx)
     for length in sorted({min(longest, MAX_LABEL), longest}, reverse=True):
         _try_length(ctx, length)
