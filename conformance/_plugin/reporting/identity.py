@@ -11,7 +11,8 @@ import pytest
 from kubeproof._formats.names import did_you_mean
 from kubeproof.conformance._report import FILE_NAME, RequirementsError, Suite, find_suite_folder
 
-_NOT_TESTS = ("__pycache__", "node_modules", "build", "dist")
+_NOT_TESTS = ("__pycache__", "node_modules")
+_BUILD_OUTPUT = ("build", "dist")
 
 
 class Identity(NamedTuple):
@@ -48,7 +49,8 @@ def check_declared(test: str, names: tuple[str, ...], suite: Suite) -> None:
 def holds_no_tests(folder: Path) -> bool:
     """Folders that tools fill. The list is fixed, since a setting could be used to hide tests."""
     is_environment = any(os.path.lexists(folder / sign) for sign in ("pyvenv.cfg", "conda-meta"))
-    return folder.name.startswith(".") or folder.name in _NOT_TESTS or is_environment
+    is_build_output = folder.name in _BUILD_OUTPUT and not any(folder.glob("test_*.py"))
+    return folder.name.startswith(".") or folder.name in _NOT_TESTS or is_build_output or is_environment
 
 
 def suite_of_run(config: pytest.Config) -> Path:

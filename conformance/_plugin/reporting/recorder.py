@@ -71,7 +71,8 @@ class Recorder:
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # pytest and xdist stop after -x or a collection error by a subclass, which the outcomes already explain.
-        self._interrupted = excinfo.type in (KeyboardInterrupt, pytest.exit.Exception)
+        in_a_worker = "received keyboard-interrupt" in str(excinfo.value)
+        self._interrupted = excinfo.type in (KeyboardInterrupt, pytest.exit.Exception) or in_a_worker
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not hasattr(report, observer.ATTRIBUTE):

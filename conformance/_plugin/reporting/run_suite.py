@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from kubeproof.conformance._implementation import Implementation
+from kubeproof.conformance._plugin.false_passes.early_exit import refusing_early_success
 from kubeproof.conformance._plugin.options import IMPLEMENTATION
 from kubeproof.conformance._plugin.reporting.recorder import POLICY, VERDICT
 from kubeproof.conformance._report import FILE_NAME, ExitStatus, Policy, ReportError, clear_folder
@@ -44,8 +45,15 @@ def run_suite(
     arguments += [f"--kube-report={report}", *([f"--kube-shard={policy.shard}"] if policy.shard else [])]
     link = _CommandPlugin(policy, implementation)
     # The command has imported kubeproof before pytest could rewrite it, which matters to no test.
-    exit_code = pytest.main([*arguments, "-Wignore::pytest.PytestAssertRewriteWarning"], plugins=[link, *plugins])
+    arguments.append("-Wignore::pytest.PytestAssertRewriteWarning")
+    try:
+        with refusing_early_success(lambda: True):
+            exit_code = pytest.main(arguments, plugins=[link, *plugins])
+    except SystemExit as error:
+        raise ReportError(f"sys.exit({error.code!r}) in a conftest.py or a plugin ended the run") from None
     verdict = link.stash.get(VERDICT, None)
+    if verdict and any(run.interrupted for run in verdict.report.runs):
+        raise KeyboardInterrupt
     return ExitStatus.UNJUDGED if verdict is None or exit_code in _NO_VERDICT else verdict.status
 
 
