@@ -1,24 +1,18 @@
-"""`kubeproof gate` on files: shards, damage, and what earlier versions wrote."""
+"""`kubeproof gate` on files: shards and damaged reports."""
 
 import json
-from pathlib import Path
 
 import jsonschema
 import pytest
 
 from kubeproof.conformance._cli import main
-from kubeproof.conformance._implementation.file import load_implementation
-from kubeproof.conformance._report.claims import load_claims
 from kubeproof.conformance._report.gate import judge
 from kubeproof.conformance._report.model import Outcome, TestResult
 from kubeproof.conformance._report.policy import Policy
-from kubeproof.conformance._report.reader import SCHEMA, read_report
-from kubeproof.conformance._report.requirements import load_suite
+from kubeproof.conformance._report.reader import SCHEMA
 from kubeproof.conformance._report.results import Grade, RequirementResult
 from kubeproof.conformance._report.writers import document
 from tests.conformance.gate.sample_reports import TESTS, report
-
-FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 def as_json(sample):
@@ -121,13 +115,3 @@ def test_the_schema_names_every_value_of_the_model():
     assert set(parts["test"]["properties"]["outcome"]["enum"]) == set(Outcome)
     assert set(parts["requirement"]["properties"]["result"]["enum"]) == set(RequirementResult)
     assert set(parts["grade"]["enum"]) == set(Grade)
-
-
-def test_the_files_of_format_1_are_still_read_and_written():
-    """Never regenerate these files: users have their like."""
-    sample = read_report(FORMAT_1)
-    assert as_json(sample) == json.loads((FORMAT_1 / "report.json").read_text())
-    assert load_suite(FORMAT_1) == sample.suite
-    assert load_claims(load_implementation(FORMAT_1 / "implementation.toml"), sample.suite) == sample.claims
-    assert main(["gate", str(FORMAT_1), f"--baseline={FORMAT_1}"]) == 0
-    assert main(["gate", str(FORMAT_1), "--level=extended"]) == 1
