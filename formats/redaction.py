@@ -1,60 +1,100 @@
 """Keeping Secret data and credentials out of everything that is printed or saved."""
 
-import base64
-import contextlib
-import json
 import re
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-MASK = "<redacted>"
+from kubeproof._formats.secret_literals import MASK as MASK, literals_of, mask_literals
+
 SECRET_FIELDS = ("data", "stringData")
 
-# Masking a shorter literal wherever it occurs would shred ordinary words and numbers.
-_MIN_LITERAL = 6
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _CREDENTIAL = (
     r"(?:token|password|passwd|authorization|(?:api|private|access|secret)[-_]?key"
     r"|client[-_]?secret|client[-_]?key[-_]?data)"
 )
 _CREDENTIAL_NAME = re.compile(rf"{_CREDENTIAL}$", re.IGNORECASE)
+# Often a credential, but also the name of a Secret or the key of a label.
+_POSSIBLE_CREDENTIAL_NAME = re.compile(r"(?:^|_)(?:secret|pass|key|auth|credentials?)$", re.IGNORECASE)
+_CREDENTIAL_WORDS = ("token", "passw", "authorization", "key", "secret")
+# Each pattern is tried only on text that has one of its words, which is much faster on a large log.
 _CREDENTIALS_IN_TEXT = [
-    (re.compile(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"), MASK),
-    (re.compile(r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"), MASK),
-    (re.compile(r"\b(Bearer|Basic) (?![a-z]{1,15}\b(?![.+/=~-]\w))[\w.+/=~-]{6,}"), rf"\1 {MASK}"),
-    (re.compile(r"(://[^\s/:@]+:)[^\s/@]+@"), rf"\1{MASK}@"),
-    (re.compile(rf"""(?i)({_CREDENTIAL}\\?["']\s*:\s*\\?["'])[^"'\\]+"""), rf"\1{MASK}"),
-    (re.compile(rf"""(?i)({_CREDENTIAL}=["']?)(?!(?:true|false)\b)[^\s"'&,;<\]]+"""), rf"\1{MASK}"),
-    (re.compile(r"(?im)^([ \t-]*(?:token|password|client-key-data): +)\S+(?=\r?$)"), rf"\1{MASK}"),
+    (["-----begin"], r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)", MASK),
+    (["eyj"], r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", MASK),
+    (["bearer ", "basic "], r"\b(Bearer|Basic) (?![a-z]{1,15}\b(?![.+/=~-]\w))[\w.+/=~-]{6,}", rf"\1 {MASK}"),
+    (["://"], r"(://[^\s/:@]+:)[^\s/@]+@", rf"\1{MASK}@"),
+    (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}\\?["']\s*:\s*\\?["'])[^"'\\]+""", rf"\1{MASK}"),
+    (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}=["']?)(?!(?:true|false)\b)[^\s"'&,;<\]]+""", rf"\1{MASK}"),
+    (_CREDENTIAL_WORDS, r"(?im)^([ \t-]*(?:token|password|client-key-data): +)\S+(?=\r?$)", rf"\1{MASK}"),
 ]
 
-_remembered: set[str] = set()
 _lock = threading.Lock()
+_credentials: set[str] = set()
+# The literals of Secrets' data, by the test or fixture that saw them. The last of `_owners` is the current one.
+_secret_data: dict[object, set[str]] = {}
+_owners: list[object] = [None]
+_expired: set[str] = set()
 
 
 def remember_secret(text: str) -> None:
-    """Have `redact_text` mask this literal from now on, plain or in base64."""
+    """Have `redact_text` mask this literal, plain or in base64, for as long as the process lives."""
     with _lock:
-        _remembered.update(_spellings(text))
+        _credentials.update(literals_of(text))
+
+
+def remember_secret_data(value: object) -> None:
+    """Have `redact_text` mask the Secret data in a value, until the secrets of the current owner expire."""
+    for secret in secrets_in(value):
+        with _lock:
+            _secret_data.setdefault(_owners[-1], set()).update(literals_of(secret))
 
 
 def remember_secrets(obj: dict[str, Any]) -> dict[str, Any]:
     """If the object is a Secret, mask its data wherever it may be echoed later: in an error, an Event or a log."""
     if obj.get("kind") == "Secret":
-        for secret in secrets_in(obj):
-            remember_secret(secret)
+        remember_secret_data(obj)
     return obj
 
 
-def redact_text(text: str) -> str:
-    """Mask remembered secrets, and whatever looks like a credential."""
+def remember_credential_variables(variables: Mapping[str, str]) -> None:
+    """Mask the values of those environment variables that have a credential's name."""
+    for name, value in variables.items():
+        is_possible = _POSSIBLE_CREDENTIAL_NAME.search(name) and not re.fullmatch(r"[a-z./-]*", value)
+        if (is_credential_name(name) or is_possible) and not value.startswith(("/", "$")):
+            remember_secret(value)
+
+
+@contextmanager
+def secrets_owned_by(owner: object) -> Iterator[None]:
+    _owners.append(owner)
+    try:
+        yield
+    finally:
+        _owners.remove(owner)
+
+
+def expire_secrets(owner: object) -> None:
     with _lock:
-        present = [literal for literal in _remembered if literal in text]
-    for literal in sorted(present, key=len, reverse=True):
-        text = text.replace(literal, MASK)
-    for pattern, replacement in _CREDENTIALS_IN_TEXT:
-        text = pattern.sub(replacement, text)
+        _expired.update(_secret_data.pop(owner, ()))
+
+
+def has_secret_data() -> bool:
+    """Whether a running test or fixture has seen a Secret."""
+    with _lock:
+        return any(owner is not None for owner in _secret_data)
+
+
+def redact_text(text: str, *, expired_too: bool = False) -> str:
+    """Mask remembered secrets, and whatever looks like a credential. `expired_too` is for logs of a whole run."""
+    with _lock:
+        literals = _credentials.union(*_secret_data.values(), _expired if expired_too else ())
+    text = mask_literals(text, literals)
+    lower = text.lower()
+    for words, pattern, replacement in _CREDENTIALS_IN_TEXT:
+        if any(word in lower for word in words):
+            text = re.sub(pattern, replacement, text)
     return text
 
 
@@ -118,13 +158,3 @@ def _blank(secret: dict[str, Any]) -> None:
     annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
     if isinstance(annotations, dict) and _LAST_APPLIED in annotations:
         annotations[_LAST_APPLIED] = MASK
-
-
-def _spellings(secret: str) -> set[str]:
-    plain = {secret}
-    with contextlib.suppress(ValueError):
-        plain.add(base64.b64decode(secret, validate=True).decode())
-    spellings = {base64.b64encode(secret.encode(errors="replace")).decode()}
-    for text in plain:
-        spellings |= {text.strip(), json.dumps(text.strip(), ensure_ascii=False)[1:-1]}
-    return {text for text in spellings if len(text) >= _MIN_LITERAL and text not in MASK}

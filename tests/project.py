@@ -83,6 +83,10 @@ def project(tmp_path, pytestconfig):
 @pytest.fixture
 def guest(project, kube):
     """A project that uses this run's cluster as an existing one, which spares it a start."""
+    return use_as_existing_cluster(project, kube)
+
+
+def use_as_existing_cluster(project, kube):
     cluster, user = read_current(kube.kubeconfig)
     config = {
         "current-context": "elsewhere",

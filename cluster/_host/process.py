@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from kubeproof._formats.redaction import redact_text
+from kubeproof._formats.redaction import redact_text, remember_credential_variables
 from kubeproof.cluster._errors import ClusterError
 from kubeproof.cluster._polling import holds_within
 
@@ -50,6 +50,7 @@ class Process:
         env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
     ) -> None:
+        remember_credential_variables(env or {})  # the program may print them
         self.name, self.log = name, log
         self._stopped = False
         self._guard = Guard(["kill", "-KILL", "0"])

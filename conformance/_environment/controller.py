@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kubeproof._formats.redaction import remember_credential_variables
 from kubeproof.cluster import ClusterError
 
 if TYPE_CHECKING:
@@ -40,9 +41,14 @@ class Controller:
 
     def log(self) -> str:
         """What it has printed since this test began. Nothing is masked, so that a test can look for a leak."""
+        return self._log_end(None)[0]
+
+    def _log_end(self, max_bytes: int | None) -> tuple[str, bool]:
+        """The end of `log()`, and whether there is more before it."""
+        start = self._log_start if max_bytes is None else max(self._log_start, self._log.stat().st_size - max_bytes)
         with self._log.open("rb") as file:
-            file.seek(self._log_start)
-            return file.read().decode(errors="replace")
+            file.seek(start)
+            return file.read(max_bytes).decode(errors="replace"), start > self._log_start
 
     def stop(self) -> None:
         """Send SIGTERM, and wait for it to end; it is killed after its Pod's grace period, or else 10 s."""
@@ -58,6 +64,7 @@ class Controller:
         self._require_control()
         if self.running:
             raise ClusterError("The controller is running already: call stop() or kill() first, or use restart().")
+        remember_credential_variables(env or {})
         self._last_kubeconfig = Path(kubeconfig).absolute() if kubeconfig else self._default_kubeconfig
         self._environment.start_controller(self._last_kubeconfig, dict(env or {}))
 

@@ -99,7 +99,7 @@ class Environment:
     def save_logs(self, destination: Path) -> None:
         self._cluster.started.save_logs(destination)
         for log in filter(Path.is_file, destination.rglob("*")):
-            log.write_text(redact_text(log.read_text("utf-8", errors="replace")), "utf-8")
+            log.write_text(redact_text(log.read_text("utf-8", errors="replace"), expired_too=True), "utf-8")
 
     def close(self, *, patience: float) -> list[str]:
         """Stop everything. A cluster that outlives the run is cleaned first. Returns what could not be deleted."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubeproof.conformance._plugin import debugger, fixtures, hooks, options, proxy
+from kubeproof.conformance._plugin import debugger, fixtures, hooks, masking, options, proxy, workers
 from kubeproof.conformance._plugin.checks import options as check_options
 from kubeproof.conformance._plugin.false_passes import hooks as false_pass_hooks
 from kubeproof.conformance._plugin.reporting import hooks as reporting_hooks
@@ -10,7 +10,18 @@ from kubeproof.conformance._plugin.reporting import hooks as reporting_hooks
 
 def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
     # Named in `pytest_plugins`, each part would be compiled afresh wherever pytest cannot cache its rewriting.
-    for part in (options, fixtures, hooks, debugger, proxy, check_options, reporting_hooks, false_pass_hooks):
+    for part in (
+        options,
+        fixtures,
+        hooks,
+        debugger,
+        proxy,
+        check_options,
+        reporting_hooks,
+        false_pass_hooks,
+        masking,
+        workers,
+    ):
         pluginmanager.register(part)
 
 

@@ -2,24 +2,26 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 
 import pytest
 
 from kubeproof._formats.objects import dig
-from kubeproof._formats.redaction import redact_text
+from kubeproof._formats.redaction import redact_text, remember_secrets
 from kubeproof.cluster import CleanupWarning, Kube, Nodes
-from kubeproof.cluster._internal import Scope
+from kubeproof.cluster._internal import REQUEST_ERRORS, Query, Scope
 from kubeproof.conformance._environment import ClusterLock, Controller, Environment
 from kubeproof.conformance._implementation import REFERENCE, load_implementation, read_install
 from kubeproof.conformance._plugin.needs import must_run_alone, skip_if_unsupported
+from kubeproof.conformance._plugin.signals import deferring_interrupts
 from kubeproof.conformance._plugin.stash_keys import CLUSTER, TEST_CONTEXT
 from kubeproof.conformance._plugin.state import PluginState, without_traceback
 
 __tracebackhide__ = True
 
 _PROBE_TIMEOUT = 5.0
+_LONGEST_CUT_SECRET = 8192
 
 
 class TestContext:
@@ -46,6 +48,10 @@ class TestContext:
         parents = {"kube_session": self._node.session, "kube_module": self._node.getparent(pytest.Module)}
         return [parent.stash[TEST_CONTEXT] for name, parent in parents.items() if name in used and parent]
 
+    @property
+    def namespaces(self) -> list[str]:
+        return [name for each in (*self.enclosing, self) for name in each.scope.namespaces]
+
     def need(self, capability: str) -> None:
         """Skip unless the run has a capability. For fixtures that a test requests only after its set-up."""
         skip_if_unsupported(self._node, self._state, {capability})
@@ -65,17 +71,30 @@ class TestContext:
             self._controller = Controller(self.environment, files, self._state.implementation, self._lock)
         return self._controller
 
-    def controller_log(self) -> str:
-        return redact_text(self._controller.log()) if self._controller else ""
+    def controller_log(self, *, max_bytes: int | None) -> tuple[str, bool]:
+        """The masked end of the log, and whether there is more before it."""
+        text, is_cut = self._controller._log_end(max_bytes) if self._controller else ("", False)
+        # The cut may have gone through a secret, whose remainder would not be recognised.
+        return redact_text(text)[_LONGEST_CUT_SECRET if is_cut else 0 :], is_cut
+
+    def remember_stored_secrets(self) -> None:
+        """Have the Secrets in the test's namespaces masked, whoever made them: the controller, or another client."""
+        admin = self.scope.admin
+        with suppress(*REQUEST_ERRORS):
+            for namespace in self.namespaces:
+                for secret in admin.list(
+                    Query(admin.resource("Secret", "v1"), namespace), timeout=_PROBE_TIMEOUT
+                ).items:
+                    remember_secrets({**secret, "kind": "Secret"})
 
     def crash_report(self) -> str | None:
         # A shared environment is in another process, which has not seen this test's Secrets.
         crash = self.environment.crash_report()
-        return crash and redact_text(crash)
+        return crash and redact_text(crash, expired_too=True)
 
     def unresponsive_report(self) -> str | None:
         report = self.environment.unresponsive_report(_PROBE_TIMEOUT * max(self._state.options.timeout_scale, 1))
-        return report and redact_text(report)
+        return report and redact_text(report, expired_too=True)
 
     def set_up(self) -> None:
         if self.crash_report():
@@ -83,6 +102,7 @@ class TestContext:
         if not self._state.uses_reference_controller or self.environment.has_controller():
             self.controller()
 
+    @deferring_interrupts()
     def clean_up(self) -> None:
         try:
             self._restore_controller()  # finalizers come off only while it runs
@@ -121,7 +141,8 @@ class TestContext:
 def context_for_test(item: pytest.Item, state: PluginState, environment: Environment) -> Iterator[TestContext]:
     access = environment.access()
     item.stash[CLUSTER] = (access.provider, access.version)
-    with _lock(state, environment, exclusive=must_run_alone(item)) as lock, ExitStack() as stack:
+    with state.exit_stack() as stack:
+        lock = stack.enter_context(_lock(state, environment, exclusive=must_run_alone(item)))
         context = TestContext(state, environment, item, lock)
         if any(outer.environment is not environment for outer in context.enclosing):
             pytest.fail(
@@ -142,13 +163,16 @@ def context_for_collector(
 ) -> Iterator[TestContext]:
     """Holds the cluster's lock only to set up and clean up, or an exclusive test would wait for ever."""
     context = node.stash[TEST_CONTEXT] = TestContext(state, environment, node, None)
-    try:
+
+    def clean_up() -> None:
+        with _lock(state, environment, exclusive=False):
+            context.clean_up()
+
+    with state.exit_stack() as stack:
+        stack.callback(clean_up)
         with _lock(state, environment, exclusive=False):
             context.set_up()
         yield context
-    finally:
-        with _lock(state, environment, exclusive=False):
-            context.clean_up()
 
 
 def _lock(

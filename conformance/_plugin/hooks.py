@@ -1,12 +1,13 @@
 """The hooks around a run and around each test."""
 
 import sys
-from collections.abc import Generator
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any
 
 import pytest
 
+from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._plugin.options import options_of
 from kubeproof.conformance._plugin.stash_keys import STATE, TEST_CONTEXT
 
@@ -32,9 +33,34 @@ def pytest_configure_node(node: Any) -> None:
         node.workerinput[POOL_ADDRESS] = state_of(node.config).share_pool()
 
 
-def pytest_sessionfinish(session: pytest.Session) -> None:
-    if state := session.config.stash.get(STATE, None):
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_sessionfinish(session: pytest.Session) -> Generator[None]:
+    """After an interrupt pytest tears the fixtures down in this hook, so the cluster is stopped only afterwards."""
+    if (state := session.config.stash.get(STATE, None)) is None:
+        return (yield)
+    with _shortening_errors_after_an_interrupt(session, state.summary_lines), ExitStack() as stack:
+        stack.callback(_close, session)
+        yield
+
+
+@contextmanager
+def _shortening_errors_after_an_interrupt(session: pytest.Session, summary_lines: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        session.exitstatus = pytest.ExitCode.INTERRUPTED
+        summary_lines.append("interrupted during clean-up")
+    except (Exception, BaseExceptionGroup, pytest.fail.Exception) as error:
+        if session.exitstatus != pytest.ExitCode.INTERRUPTED:
+            raise
+        summary_lines.append(redact_text(f"after the interrupt, a teardown failed: {error!r}", expired_too=True))
+
+
+def _close(session: pytest.Session) -> None:
+    state = session.config.stash[STATE]
+    try:
         state.close(failed=session.testsfailed > 0)
+    finally:
         getattr(session.config, "workeroutput", {})["kubeproof"] = (state.summary_lines, state.crashed)
         if state.crashed and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
@@ -95,12 +121,10 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
     report = yield
     if not report.passed and TEST_CONTEXT in item.stash:
         item.stash[TEST_CONTEXT].has_failed_or_skipped = True
-    if report.failed and _uses_a_cluster(item):
+    if report.failed and TEST_CONTEXT in item.stash:
         from kubeproof.conformance._plugin import failure_details
 
-        failure_details.mask_traceback(report)
-        if TEST_CONTEXT in item.stash:
-            failure_details.add(item, item.stash[TEST_CONTEXT], report)
+        failure_details.add(item, item.stash[TEST_CONTEXT], report)
     return report
 
 

@@ -1,5 +1,6 @@
 """What the tests of one pytest process share: the options, the environments, and clients for them."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import cached_property
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from kubeproof._formats.redaction import redact_text, remember_credential_variables, remember_secret
+from kubeproof._formats.secret_literals import looks_random
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import FINALIZER_TIMEOUT, ClusterAccess, ClusterSpec
-from kubeproof.conformance._implementation import REFERENCE, load_implementation
+from kubeproof.conformance._implementation import REFERENCE, Implementation, load_implementation
 from kubeproof.conformance._plugin.options import implementation_of, options_of
-from kubeproof.conformance._plugin.signals import sigterm_as_interrupt
+from kubeproof.conformance._plugin.signals import deferring_interrupts, sigterm_as_interrupt
 from kubeproof.conformance._plugin.stash_keys import STATE
+from kubeproof.conformance._plugin.workers import registered_as_worker
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Api, NamespaceCleaner
@@ -39,7 +43,15 @@ class PluginState:
         named = implementation_of(config)
         self.uses_reference_controller = named is None
         self.implementation = named or load_implementation(REFERENCE)
-        self._stack.enter_context(sigterm_as_interrupt())
+        self._open_stacks: list[ExitStack] = []
+        is_worker = hasattr(config, "workerinput")
+        # Until pytest ends, so that a late signal cannot cut the report short.
+        until_the_end = ExitStack()
+        config.add_cleanup(until_the_end.close)
+        until_the_end.enter_context(sigterm_as_interrupt(only_once=is_worker))
+        if is_worker:
+            self._stack.enter_context(registered_as_worker(config))
+        _remember_credentials(self.implementation)
 
     @cached_property
     def cluster_spec(self) -> ClusterSpec:
@@ -92,12 +104,24 @@ class PluginState:
             self._cleaners[access.kubeconfig] = NamespaceCleaner(access.kubeconfig)
         return self._cleaners[access.kubeconfig]
 
+    @contextmanager
+    def exit_stack(self) -> Iterator[ExitStack]:
+        """`close` unwinds this if need be: after an interrupt in one teardown, pytest skips the others."""
+        stack = ExitStack()
+        self._open_stacks.append(stack)
+        with stack:
+            stack.callback(self._open_stacks.remove, stack)
+            yield stack
+
+    @deferring_interrupts()
     def close(self, *, failed: bool) -> None:
         with self._stack as stack:
             for environment in self._own_pool.close() if self._own_pool else []:
                 stack.callback(self._close_environment, environment, failed)
             for cleaner in self._cleaners.values():
                 stack.callback(cleaner.close)
+            for open_stack in self._open_stacks:
+                stack.callback(open_stack.close)
 
     @cached_property
     def _pool(self) -> "EnvironmentPool | RemotePool":
@@ -120,7 +144,7 @@ class PluginState:
         self.summary_lines += [notice for notice in environment.notices() if notice not in self.summary_lines]
         if crash := environment.crash_report():
             self.crashed = True
-            self.summary_lines.append(f"by the end of the run: {crash}")
+            self.summary_lines.append(f"by the end of the run: {redact_text(crash, expired_too=True)}")
         try:
             if failed and (folder := self._log_folder(access)):
                 with suppress(ClusterError, OSError):
@@ -139,6 +163,17 @@ class PluginState:
         cache = getattr(self._config, "cache", None)
         folder = self.options.artifacts or (cache.mkdir("kubeproof") if cache and access.provider == "kind" else None)
         return folder / f"cluster-{access.run_id}" if folder and access.is_ours else None
+
+
+def _remember_credentials(implementation: Implementation) -> None:
+    """The controller may print its environment. Under xdist it is started by another process than the test's."""
+    remember_credential_variables(os.environ)
+    for name, template in implementation.env.items():
+        with suppress(ValueError):  # it uses a variable that kubeproof sets later
+            value = implementation.expand(template, os.environ)
+            remember_credential_variables({name: value})
+            for word in filter(looks_random, value.split()):
+                remember_secret(word)
 
 
 def state_of(config: pytest.Config) -> PluginState:

@@ -8,7 +8,13 @@ from typing import Any
 
 from kubeproof._formats.objects import title_of
 from kubeproof._formats.paths import Select, format_path
-from kubeproof._formats.redaction import MASK, is_credential_name, is_secret, redact_text, remember_secret, secrets_in
+from kubeproof._formats.redaction import (
+    MASK,
+    is_credential_name,
+    is_secret,
+    redact_text,
+    remember_secret_data,
+)
 
 from .._base.plain import is_list, is_object, plain
 from .._base.result import Detail, MatchResult
@@ -80,8 +86,7 @@ def _unwrapped(seen: object) -> Any:
 
 def _remember_secrets(value: object) -> None:
     """A transform may have taken secret data out of its Secret, so it is masked wherever it turns up."""
-    for secret in secrets_in(value):
-        remember_secret(secret)
+    remember_secret_data(value)
 
 
 def _details(result: MatchResult, value: object) -> list[Detail]:

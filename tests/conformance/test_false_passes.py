@@ -86,6 +86,10 @@ WRONG = {
     "loop_executor": ("asyncio.run(in_the_loop(lambda loop: loop.run_in_executor(None, fails)))", LOST),
     "finalizer": ("FailsAtTheEnd()", LOST),
     "helper_not_awaited": ("fails_async()", "never awaited"),
+    "assert_on_a_tuple": ("assert (1 == 2, 'differs')", "a tuple is always true"),
+    "assert_on_a_generator": ("assert (n == 2 for n in [1])", "a generator is always true"),
+    "assert_on_a_lambda": ("assert lambda: False", "a lambda is always true"),
+    "comparison_without_assert": ("for n in [1]: n == 2", "Put `assert` before it"),
     "returns_false": ("return 1 == 2", "Write `assert`"),
     "returns_true": ("return 1 == 1", "Write `assert`"),
     "returns_a_comparison_and_a_message": ("return 1 == 2, 'differs'", "Write `assert`"),
@@ -102,6 +106,7 @@ RIGHT = {
     "task_is_awaited": "with_a_task(catch)",
     "to_thread_raises": "with pytest.raises(AssertionError): asyncio.run(asyncio.to_thread(fails))",
     "another_error_is_ignored": "with ThreadPoolExecutor() as pool: pool.submit(refused)",
+    "comparison_meant_to_raise": "with pytest.raises(TypeError): 1 < 'a'",
     "returns_what_it_checked": "return expect([1]).to(have_len(1))",
 }
 OTHER_SHAPES = """
@@ -139,6 +144,9 @@ class TestWithInit:
 class TestMarkedClass:
     def test_again(self): pass
     def test_again(self): pass
+def test_outer():
+    @check
+    def test_indented(): pass
 def forgetful(function): return lambda: None
 @forgetful
 @check
@@ -216,7 +224,7 @@ def test_an_ignored_error_that_is_no_assertion_is_a_warning(problems):
 
 def test_exactly_the_uncollected_definitions_are_errors(problems):
     errors = {name.removesuffix(" at line") for name, text in problems.items() if name.endswith(" at line") and text}
-    assert errors == {*UNCOLLECTED, "test_lost_its_marker", "test_in_another_file"}
+    assert errors == {*UNCOLLECTED, "test_lost_its_marker", "test_indented", "test_in_another_file"}
 
 
 @pytest.fixture

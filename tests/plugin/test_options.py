@@ -28,7 +28,7 @@ def test_a_bad_option_stops_the_run_and_names_the_fix(pytester, args, message):
     assert message in result.stderr.str()
 
 
-def test_an_ini_key_is_relative_to_its_file_and_yields_to_the_option(pytester, monkeypatch):
+def test_an_ini_key_is_relative_to_its_file_and_the_option_overrides_it(pytester, monkeypatch):
     from kubeproof.conformance._plugin.options import options_of
 
     pytester.makeini("[pytest]\nkube_artifacts = saved\nkube_timeout_scale = 2\nkube_context = for-later")
@@ -75,7 +75,7 @@ def test_the_time_scale_reaches_the_waits(pytester):
     run(pytester, "--kube-timeout-scale=0.01").stdout.fnmatch_lines(["*within 0.1s*"])
 
 
-def test_a_users_own_settings_hold_over_the_plugins(pytester):
+def test_a_users_own_settings_override_the_plugins(pytester):
     pytester.makepyfile("""
         import pytest
         from kubeproof.matchers import configure, eventually
@@ -115,46 +115,47 @@ def test_a_wait_that_is_never_finished_fails_its_test_and_names_the_line(pyteste
     result.stdout.fnmatch_lines(["*test_unfinished.py:6*", "*test_unfinished.py:9*"])
 
 
-def test_what_the_run_cannot_support_skips_with_the_reason_and_starts_no_cluster(project):
-    project.write(
-        "mine.toml",
-        'name = "mine"\nversion = "1"\nalready_running = true\ncapabilities = ["gpus"]\n'
+@pytest.fixture
+def run_with_marker(pytester):
+    """Runs one test against a cluster that does not exist, so the test errors if it gets as far as connecting."""
+    pytester.makefile(
+        ".toml",
+        mine='name = "mine"\nversion = "1"\nalready_running = true\ncapabilities = ["gpus"]\n'
         '[unsupported]\nwebhooks = "it has none"',
     )
-    project.write(
-        "test_needs.py",
-        """
-        import pytest
 
-        @pytest.mark.parametrize("need", [
-            pytest.param(need, marks=pytest.mark.kube_needs(need)) for need in ["restart", "webhooks", "tpus"]
-        ])
-        def test_needs(kube, need): pass
+    def run_test(marker, fixture):
+        pytester.makepyfile(f"import pytest\n@pytest.mark.{marker}\ndef test_it({fixture}): pass")
+        return run(pytester, "-rs", "--kube-implementation=mine.toml", "--kube-cluster=existing", "--kube-context=x")
 
-        @pytest.mark.kube_exclusive
-        def test_exclusive(kube): pass
+    return run_test
 
-        def test_nodes(kube_nodes): pass
 
-        @pytest.mark.kube_needs("gpus")
-        @pytest.mark.kube_needs("restart", if_possible=True)
-        def test_supported(): pass
+@pytest.mark.parametrize(
+    ("marker", "fixture", "reason"),
+    [
+        ("kube_needs('restart')", "kube", "restart: the controller is not started by kubeproof"),
+        ("kube_needs('webhooks')", "kube", "webhooks: it has none"),
+        ("kube_needs('tpus')", "kube", "tpus: *mine.toml does not list it under capabilities"),
+        ("kube_exclusive", "kube", "disruptive: it affects the whole cluster; give --kube-disruptive"),
+        ("kube_needs('gpus')", "kube_nodes", "simulated-nodes: *"),
+    ],
+)
+def test_a_missing_capability_skips_with_the_reason(run_with_marker, marker, fixture, reason):
+    result = run_with_marker(marker, fixture)
+    result.assert_outcomes(skipped=1)
+    result.stdout.fnmatch_lines([f"SKIPPED * unsupported: {reason}"])
 
-        @pytest.mark.kube_needs("restrat")
-        def test_misspelt(): pass
-        """,
-    )
-    output = project.run("--kube-implementation=mine.toml", "--kube-cluster=existing", "--kube-context=x", status=1)
-    for expected in (
-        "unsupported: restart: the controller is not started by kubeproof",
-        "unsupported: webhooks: it has none",
-        "unsupported: tpus: mine.toml does not list it",
-        "unsupported: disruptive: it affects the whole cluster; give --kube-disruptive",
-        "unsupported: simulated-nodes",
-        "no capability 'restrat'. Did you mean restart?",
-        "1 passed, 5 skipped, 1 error",
-    ):
-        assert expected in output
+
+@pytest.mark.parametrize("marker", ["kube_needs('gpus')", "kube_needs('restart', if_possible=True)"])
+def test_a_listed_or_optional_capability_does_not_skip(run_with_marker, marker):
+    run_with_marker(marker, "").assert_outcomes(passed=1)
+
+
+def test_a_misspelt_capability_is_an_error(run_with_marker):
+    result = run_with_marker("kube_needs('restrat')", "")
+    result.assert_outcomes(errors=1)
+    result.stdout.fnmatch_lines(["*no capability 'restrat'. Did you mean restart?"])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from kubeproof.conformance._plugin.false_passes.early_exit import refusing_early_success
+from kubeproof.conformance._plugin.false_passes.ineffective_checks import refuse_ineffective_checks
 from kubeproof.conformance._plugin.false_passes.markers import AppliedMarker, recording_markers, refuse_misspelt_markers
 from kubeproof.conformance._plugin.false_passes.return_values import checking_return_value
 from kubeproof.conformance._plugin.options import options_of
@@ -51,6 +52,8 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
         background.ignore_from_now_on()
         raise
     background.after_call()
+    if isinstance(item, pytest.Function):
+        refuse_ineffective_checks(item)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

@@ -67,6 +67,7 @@ def find_uncollected(
         missed = list(_never_reached(module.path, unreached))
         hidden = _hidden_by_a_namesake(module.path, items_by_file.get(module.path, []))
         missed += [each for each in hidden if each.name not in {other.name for other in missed}]
+        missed += _inside_another_test(module.path)
         yield from (_as_test(module, each) for each in missed)
     for path, folder in other_files.items():
         missed = list(_never_reached(path, unreached) if str(path) in imported else _marked_in_source(path))
@@ -108,11 +109,17 @@ def _hidden_by_a_namesake(path: Path, items: list[pytest.Item]) -> Iterator[_Mis
         later.add(name)
 
 
+def _inside_another_test(path: Path) -> Iterator[_Missed]:
+    declared = _declared_for(path)
+    for name, outer in _definitions(_parse(path, if_it_mentions=("kube_requirement", *declared)).body):
+        if outer.name.startswith("test") and not isinstance(outer, ast.ClassDef):
+            nested = [(inner, node.lineno, node.decorator_list) for inner, node in _definitions(outer.body)]
+            yield from _with_requirements(nested, declared, f"it is indented into {name}, so pytest does not see it")
+
+
 def _marked_in_source(path: Path) -> Iterator[_Missed]:
     """The file is read and not imported, since it may be a program."""
-    declared: Collection[str] = ()
-    with suppress(RequirementsError):
-        declared = load_suite(folder).requirements if (folder := find_suite_folder(path.parent)) else ()
+    declared = _declared_for(path)
     body = _parse(path, if_it_mentions=("kube_requirement", *declared)).body
     marked = [(name, node.lineno, node.decorator_list) for name, node in _definitions(body)]
     marked += [
@@ -120,13 +127,26 @@ def _marked_in_source(path: Path) -> Iterator[_Missed]:
         for node in body
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytestmark"
     ]
+    return _with_requirements(marked, declared, "pytest does not collect this file. Name it test_*.py")
+
+
+def _declared_for(path: Path) -> Collection[str]:
+    with suppress(RequirementsError):  # which is reported elsewhere
+        if folder := find_suite_folder(path.parent):
+            return load_suite(folder).requirements
+    return ()
+
+
+def _with_requirements(
+    marked: list[tuple[str, int, list[ast.expr]]], declared: Collection[str], reason: str
+) -> Iterator[_Missed]:
     for name, line, markers in marked:
         calls = [marker for marker in markers if isinstance(marker, ast.Call)]
         # The marker often has a shorter name, but its arguments are still the suite's ids.
         ours = [call for call in calls if "kube_requirement" in ast.unparse(call.func) or _texts(call) & set(declared)]
         if ours:
             requirements = tuple(sorted(text for call in ours for text in _texts(call)))
-            yield _Missed(name, line, requirements, "pytest does not collect this file. Name it test_*.py")
+            yield _Missed(name, line, requirements, reason)
 
 
 def _texts(call: ast.Call) -> set[str]:

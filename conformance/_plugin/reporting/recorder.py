@@ -18,6 +18,7 @@ from kubeproof.conformance._plugin.reporting.catalogue import collect_catalogue
 from kubeproof.conformance._plugin.reporting.identity import suite_of_run
 from kubeproof.conformance._plugin.reporting.pytest_reports import ReportsOfOneTest
 from kubeproof.conformance._plugin.reporting.suites import suite_in
+from kubeproof.conformance._plugin.stash_keys import STATE
 from kubeproof.conformance._report import (
     Catalogue,
     Outcome,
@@ -103,6 +104,10 @@ class Recorder:
     def _finish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.INTERNAL_ERROR:
             self._problems.append("pytest ended in an internal error.")
+        state = self._config.stash.get(STATE, None)
+        # Otherwise a test's own result has already told of the crash.
+        if state and state.crashed and all(it.conclude().outcome is Outcome.PASSED for it in self._tests.values()):
+            self._problems.append("The controller or the cluster crashed after the last test that used it.")
         verdict = judge(self._report(), self._policy)
         try:
             publish_report(verdict, self._destination)

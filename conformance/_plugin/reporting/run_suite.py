@@ -45,7 +45,7 @@ def run_suite(
     arguments += [f"--kube-report={report}", *([f"--kube-shard={policy.shard}"] if policy.shard else [])]
     link = _CommandPlugin(policy, implementation)
     # The command has imported kubeproof before pytest could rewrite it, which matters to no test.
-    arguments.append("-Wignore::pytest.PytestAssertRewriteWarning")
+    arguments.append("-Wignore:Module already imported:pytest.PytestAssertRewriteWarning")
     try:
         with refusing_early_success(lambda: True):
             exit_code = pytest.main(arguments, plugins=[link, *plugins])
