@@ -16,9 +16,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-import kubeproof.conformance
 from kubeproof.conformance._cli import main
 from kubeproof.conformance._implementation import load_implementation
+from kubeproof.conformance._plugin.reporting.suites import CHECKS_FOLDER, suite_in
 from kubeproof.conformance._report import Policy, judge, load_claims, load_suite, read_merged
 from kubeproof.conformance._report.reader import SCHEMA
 from kubeproof.conformance._report.writers import document
@@ -60,7 +60,7 @@ def test_an_implementation_file_keeps_each_value(path):
 
 
 def test_every_check_of_a_stored_report_still_exists():
-    checks = load_suite(Path(kubeproof.conformance.__file__).with_name("checks"))
+    checks = suite_in(CHECKS_FOLDER)
     stored = read_merged([HERE / "reports/check"]).suite
     assert checks.name == stored.name
     assert checks.requirements.keys() >= stored.requirements.keys()
