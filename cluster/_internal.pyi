@@ -37,5 +37,6 @@ from ._providers.kind import as_pytest_kind_cluster as as_pytest_kind_cluster
 from ._providers.provide import Cluster as Cluster, provide as provide
 from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_flag, check_version as check_version
 from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release
+from ._proxy.tokens import is_proxy_token as is_proxy_token, token_acting_as as token_acting_as
 from ._simulation.kubelet import report_running as report_running
 from ._simulation.settings import check_pod_cidr as check_pod_cidr, parse_simulations as parse_simulations

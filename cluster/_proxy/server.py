@@ -16,6 +16,7 @@ from kubeproof.cluster._proxy.exchange import Exchange, failure, parse_json
 from kubeproof.cluster._proxy.faults import Effect, Fault, fire_first_due
 from kubeproof.cluster._proxy.log import Log
 from kubeproof.cluster._proxy.streams import send_as_websocket, stream_to
+from kubeproof.cluster._proxy.tokens import new_proxy_token, split_authorization
 from kubeproof.cluster._proxy.tunnel import tunnel
 from kubeproof.cluster._proxy.upstream import Upstream, end_to_end
 from kubeproof.cluster._proxy.watches import EXPIRED, Relay, Watches
@@ -30,7 +31,7 @@ class Server:
     """Made and used on the proxy's event loop. `observers` see each request after its reply and before any fault."""
 
     def __init__(self, kubeconfig: Path) -> None:
-        self.token = secrets.token_urlsafe()
+        self.token = new_proxy_token()
         self.upstream = Upstream(kubeconfig)
         self.log = Log()
         self.watches = Watches()
@@ -59,8 +60,8 @@ class Server:
         await self.upstream.close()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
-        offered = request.headers.get("Authorization", "").encode(errors="replace")
-        if not secrets.compare_digest(offered, f"Bearer {self.token}".encode()):
+        offered, _ = split_authorization(request.headers.get("Authorization", ""))
+        if not secrets.compare_digest(offered.encode(errors="replace"), f"Bearer {self.token}".encode()):
             return _status(failure(401, "Unauthorized", "Unauthorized"))
         payload, agent = await request.read(), request.headers.get("User-Agent", "")
         exchange = Exchange(request.method, request.path, dict(request.query), payload, agent)

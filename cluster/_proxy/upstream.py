@@ -14,6 +14,7 @@ from yarl import URL
 from kubeproof.cluster._client import REQUEST_ERRORS, Api
 from kubeproof.cluster._client.connection import Connection
 from kubeproof.cluster._proxy.exchange import Exchange
+from kubeproof.cluster._proxy.tokens import split_authorization
 
 _HOP_HEADERS = {"connection", "content-encoding", "content-length", "keep-alive", "te", "transfer-encoding", "upgrade"}
 _OUR_HEADERS = {"accept-encoding", "authorization", "expect", "host"}
@@ -92,7 +93,8 @@ class Upstream:
         forwarded = end_to_end(headers)
         for name in _OUR_HEADERS:
             forwarded.popall(name, None)
-        forwarded.update(self._connection.authorization)
+        _, own_token = split_authorization(headers.get("Authorization", ""))
+        forwarded.update({"Authorization": f"Bearer {own_token}"} if own_token else self._connection.authorization)
         return forwarded
 
     async def _connect(self, server: URL) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

@@ -39,6 +39,8 @@ def confined(obj: Obj, run_id: str) -> Obj:
         f"o.metadata.labels['{RUN_LABEL}'] == '{run_id}')"
     )
     for hook in obj.get("webhooks") or []:
+        if any(condition.get("name") == RUN_LABEL for condition in hook.get("matchConditions") or []):
+            continue
         selector = hook["namespaceSelector"] = hook.get("namespaceSelector") or {}
         selector["matchExpressions"] = [*(selector.get("matchExpressions") or []), in_this_run]
         hook["matchConditions"] = [*(hook.get("matchConditions") or []), {"name": RUN_LABEL, "expression": labelled}]

@@ -15,6 +15,8 @@ _KUBERNETES_VARIABLE = re.compile(r"\$\(\w+\)")
 _SHELL_SYNTAX = re.compile(r"[;&|<>`\n]|\$[({]")
 _INTERPRETER = re.compile(r"python[\d.]*|java|node|ruby|dotnet|(ba|da|a)?sh")
 _INTERPRETER_FLAGS_WITH_VALUE = ("-cp", "-classpath", "--class-path", "-W", "-X", "--require", "--add-opens")
+# The `run` that follows one of these is not the controller's own subcommand.
+_BUILD_TOOLS = ("go", "cargo", "uv", "poetry", "pdm", "dotnet", "npm", "gradle", "gradlew")
 _SCRIPT_SUFFIXES = (".py", ".js", ".rb", ".jar", ".sh", ".dll")
 
 
@@ -73,7 +75,8 @@ def _after_program(words: list[str]) -> list[str]:
 
 def _without_repeats(words: list[str], local_command: Sequence[str]) -> list[str]:
     """Leave out a subcommand or a script that the local command has already, as in `kopf run operator.py`."""
-    local = [word for word in local_command[1:] if not word.startswith("-")]
+    own_words = local_command[2:] if _name(local_command[0]) in _BUILD_TOOLS else local_command[1:]
+    local = [word for word in own_words if not word.startswith("-")]
     while words and words[0] in local:
         words = words[1:]
     scripts = {_name(word) for word in local if word.endswith(_SCRIPT_SUFFIXES)}

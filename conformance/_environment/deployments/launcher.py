@@ -8,7 +8,16 @@ from functools import partial
 from pathlib import Path
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.cluster._internal import Cluster, Query, account_kubeconfig, is_crd, read_current
+from kubeproof.cluster._internal import (
+    Cluster,
+    ObjectRef,
+    Query,
+    account_kubeconfig,
+    is_crd,
+    is_proxy_token,
+    read_current,
+    token_acting_as,
+)
 from kubeproof.conformance._environment.deployments.certificates import Certificates
 from kubeproof.conformance._environment.deployments.credentials import Credentials
 from kubeproof.conformance._environment.deployments.installation import adapt_manifests, target_ports
@@ -16,7 +25,7 @@ from kubeproof.conformance._environment.deployments.own_pods import OwnPods
 from kubeproof.conformance._environment.deployments.probes import PROBE_ERRORS
 from kubeproof.conformance._environment.deployments.replica import Replica, ReplicaContext
 from kubeproof.conformance._environment.deployments.router import Router
-from kubeproof.conformance._environment.deployments.service_references import service_references
+from kubeproof.conformance._environment.deployments.service_references import is_api_service, service_references
 from kubeproof.conformance._environment.deployments.startup import Startup
 from kubeproof.conformance._environment.deployments.watcher import Watcher
 from kubeproof.conformance._environment.deployments.webhook_readiness import WebhookReadiness
@@ -24,7 +33,7 @@ from kubeproof.conformance._environment.deployments.workload import Workload, fi
 from kubeproof.conformance._environment.launcher import READY_DEADLINE, Launcher
 from kubeproof.conformance._environment.leader_election import release_leader_lease
 from kubeproof.conformance._environment.sandbox import Runtime
-from kubeproof.conformance._environment.webhooks import is_webhook_configuration
+from kubeproof.conformance._environment.webhooks import confined, is_webhook_configuration
 from kubeproof.conformance._implementation import Implementation
 
 _TOKEN_SECONDS = 24 * 60 * 60
@@ -52,12 +61,12 @@ class DeploymentLauncher(Launcher):
 
     @property
     def is_as_installed(self) -> bool:
-        return self._has_defaults and all(replica.is_running and replica in self._ready for replica in self._replicas)
+        return self._has_defaults and all(map(self._is_healthy, self._replicas))
 
     def start(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
         self.stop(gracefully=False)
         self._has_defaults = kubeconfig is None and not env
-        starting = [replica for replica in self._replicas if not (replica.is_running and replica in self._ready)]
+        starting = [replica for replica in self._replicas if not self._is_healthy(replica)]
         for replica in starting:
             self._stop(replica, gracefully=False)
             self._release_lease(replica)
@@ -118,7 +127,7 @@ class DeploymentLauncher(Launcher):
         if self._access.host_address is None:
             objects = self._without_callers(objects, [obj for obj in objects if service_references(obj)])
         certificates = Certificates(objects, workloads, folder)
-        router = Router(self._admin, self._access.host_address or "127.0.0.1", workloads, self._connect)
+        router = Router(self._admin, self._access, workloads, connect=self._connect, adopt=self._adopt)
         self._background.callback(router.close)
         self._webhooks = WebhookReadiness(self._admin, router, certificates.fallback_authority)
         self._own_pods = OwnPods(self._access, self._admin, self._stack)
@@ -133,17 +142,14 @@ class DeploymentLauncher(Launcher):
 
         # A webhook for Pods would refuse the very Pod that is to serve it.
         adapted = adapt_manifests(objects, certificates, router)
-        is_late = [
-            is_webhook_configuration(obj) or bool(service_references(obj) and not is_crd(obj)) for obj in adapted
-        ]
-        early = [obj for obj, late in zip(adapted, is_late, strict=True) if not late]
+        early = [obj for obj in adapted if not _needs_the_controller(obj)]
         self._apply([*early, *map(self._own_pods.manifest_for, workloads)])
         for replica in self._replicas:
             workload = replica.workload
             self._own_pods.await_pod(workload)
             account = workload.namespace, workload.service_account
             self._kubeconfigs[replica] = account_kubeconfig(self._access, self._admin, *account)
-        self._apply([obj for obj, late in zip(adapted, is_late, strict=True) if late])
+        self._apply(list(filter(_needs_the_controller, adapted)))
         main = self._under_test[0]
         self.kubeconfig = self._kubeconfigs[main]
         self.service_account = f"{main.workload.namespace}/{main.workload.service_account}"
@@ -167,6 +173,17 @@ class DeploymentLauncher(Launcher):
     def _under_test(self) -> list[Replica]:
         return [replica for replica in self._replicas if not replica.workload.settings.supporting]
 
+    def _is_healthy(self, replica: Replica) -> bool:
+        return replica.is_running and replica in self._ready and not replica.has_lost_pod
+
+    def _adopt(self, caller: Obj) -> Obj:
+        """Treat a webhook configuration or APIService that the controller made like one in its manifests."""
+        if is_crd(caller):
+            return caller
+        if all(entry.uid != caller["metadata"]["uid"] for entry in self.scope.entries):
+            self.scope.entries.append(ObjectRef.of(self._admin, caller))
+        return caller if self._access.is_ours else self.scope.labelled(confined(caller, self._access.run_id))
+
     def _stop(self, replica: Replica, *, gracefully: bool) -> None:
         self._ready.discard(replica)
         replica.stop(gracefully=gracefully)
@@ -179,13 +196,12 @@ class DeploymentLauncher(Launcher):
         return next((replica for replica in replicas if replica.is_running), replicas[0]).connect(port)
 
     def _credentials(self, replica: Replica, kubeconfig: Path | None) -> Credentials:
-        """Another kubeconfig, such as the fault proxy's, gives the way to the cluster and the first one's identity."""
+        """Another kubeconfig replaces the Pod's own. Behind the fault proxy, each Pod keeps its ServiceAccount."""
         cluster, user = read_current(self._kubeconfigs[replica])
         if kubeconfig and replica in self._under_test:
-            cluster, given_user = read_current(kubeconfig)
-            main = self._under_test[0].workload
-            if (replica.workload.namespace, replica.workload.service_account) == (main.namespace, main.service_account):
-                user = given_user
+            own_token, (cluster, user) = user["token"], read_current(kubeconfig)
+            if is_proxy_token(user.get("token", "")) and replica is not self._under_test[0]:
+                user = {"token": token_acting_as(user["token"], own_token)}
         return Credentials(cluster, user, partial(self._token, replica.workload))
 
     def _token(self, workload: Workload, audience: str) -> str:
@@ -207,3 +223,7 @@ class DeploymentLauncher(Launcher):
         return release_leader_lease(
             self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder, known=self.known_leases
         )
+
+
+def _needs_the_controller(obj: Obj) -> bool:
+    return is_webhook_configuration(obj) or is_api_service(obj)

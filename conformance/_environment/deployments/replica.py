@@ -57,6 +57,7 @@ class Replica:
         self.probe = find_probe(self.workload)
         self.container: Container | None = None
         self.started: datetime | None = None
+        self.has_lost_pod = False
 
     @property
     def is_running(self) -> bool:
@@ -76,6 +77,7 @@ class Replica:
             if pod["metadata"]["uid"] != dig(self._pod, "metadata", "uid"):
                 self._volumes = Volumes(pod, self.workload.container_in(pod), self._folder_of(pod) / "volumes")
             self._pod, self._credentials = self._as_seen_by_container(pod), credentials
+            self.has_lost_pod = False
 
     def start(self, inherited: Mapping[str, str], overrides: Mapping[str, str]) -> None:
         """Raises MissingData while a ConfigMap or Secret that the container needs does not exist."""
@@ -106,11 +108,7 @@ class Replica:
         """As with a kubelet, a volume keeps its contents if its ConfigMap or Secret is deleted."""
         with self._updating, suppress(MissingData):
             if self._volumes and self._credentials:
-                api, metadata = self._context.api, self._pod["metadata"]
-                with ignoring("NotFound"):
-                    live = api.get(api.resource_of(self._pod), metadata["namespace"], metadata["name"])
-                    if live["metadata"]["uid"] == metadata["uid"]:
-                        self._pod = self._as_seen_by_container(live)
+                self._read_pod_again()
                 self._volumes.update(self._data(), self._credentials)
 
     def probe_problem(self) -> str | None:
@@ -129,6 +127,15 @@ class Replica:
             return False
         self._has_leader_election = _NO_LEADER_ELECTION_NAMESPACE not in self.container.process.log_end()
         return not self._has_leader_election
+
+    def _read_pod_again(self) -> None:
+        api, metadata = self._context.api, self._pod["metadata"]
+        with ignoring("NotFound"):
+            live = api.get(api.resource_of(self._pod), metadata["namespace"], metadata["name"])
+            if live["metadata"]["uid"] == metadata["uid"] and "deletionTimestamp" not in live["metadata"]:
+                self._pod = self._pod | {"metadata": live["metadata"]}
+                return
+        self.has_lost_pod = True
 
     def _container_spec(
         self, volumes: Volumes, credentials: Credentials, inherited: Mapping[str, str], overrides: Mapping[str, str]

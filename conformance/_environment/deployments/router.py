@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from kubeproof._formats.objects import Obj, dig, title_of
-from kubeproof.cluster._internal import Api, Query, ignoring, is_crd, is_local
+from kubeproof.cluster._internal import Api, ClusterAccess, Query, ignoring, is_crd, is_local
 from kubeproof.conformance._environment.deployments.service_references import ServiceReference, service_references
 from kubeproof.conformance._environment.deployments.watcher import Watcher
 from kubeproof.conformance._environment.deployments.workload import Workload
@@ -38,19 +38,34 @@ class Route:
 
 
 class Router:
+    """`connect` dials a port of a workload. `adopt` sees, and may change, each live object that calls one."""
+
     def __init__(
-        self, api: Api, host: str, workloads: Sequence[Workload], connect: Callable[[Workload, int], socket.socket]
+        self,
+        api: Api,
+        access: ClusterAccess,
+        workloads: Sequence[Workload],
+        *,
+        connect: Callable[[Workload, int], socket.socket],
+        adopt: Callable[[Obj], Obj],
     ) -> None:
-        self._api, self._host, self._workloads, self._connect = api, host, workloads, connect
+        self._api, self._workloads, self._connect, self._adopt = api, workloads, connect, adopt
+        self._host = access.host_address or "127.0.0.1"
+        self._is_reachable = access.host_address is not None
         self._namespaces = {workload.namespace for workload in workloads}
         self._crd_names: set[str] = set()
         # By the Service's namespace, name and port.
         self._relays: dict[tuple[str, str, int], Relay] = {}
         self._updating = threading.Lock()
+        # What an existing cluster had before this run is never changed.
+        self._foreign_uids: set[str] = set()
+        if not access.is_ours:
+            crds = api.list(Query(api.resource(*_CRD_KIND))).items
+            self._foreign_uids = {_uid(obj) for obj in (*self._live_services(), *self._live_callers(), *crds)}
 
     def routed_service(self, service: Obj) -> Obj:
         """The Service as it must be installed. The API server refuses to call a headless one in any case."""
-        if not self.workload_behind(service) or service["spec"].get("clusterIP") == "None":
+        if not (self._is_reachable and self.workload_behind(service)) or service["spec"].get("clusterIP") == "None":
             return service
         kept = {key: value for key, value in service["spec"].items() if key in ("selector", "ports")}
         kept["ports"] = [{key: value for key, value in port.items() if key != "nodePort"} for port in _ports(service)]
@@ -77,9 +92,13 @@ class Router:
     def update(self) -> list[Route]:
         """Route what controllers and tests have created or changed since the last call. Returns all routes."""
         with self._updating:
-            routes, services = [], list(self._live_services())
+            routes: list[Route] = []
+            services = [service for service in self._live_services() if _uid(service) not in self._foreign_uids]
+            ours = {_key(service) for service in services if self._is_reachable and self.workload_behind(service)}
             for live in self._live_callers():
-                caller = copy.deepcopy(live)
+                if _uid(live) in self._foreign_uids or not any(it.service in ours for it in service_references(live)):
+                    continue
+                caller = self._adopt(copy.deepcopy(live))
                 found = self.route_references(caller, services)
                 for service in services:
                     if any(route.reference.service == _key(service) for route in found):
@@ -147,6 +166,10 @@ class Router:
 
 def _ports(service: Obj) -> list[Obj]:
     return list(service["spec"].get("ports") or [])
+
+
+def _uid(obj: Obj) -> str:
+    return str(obj["metadata"]["uid"])
 
 
 def _key(service: Obj) -> tuple[str, str]:
