@@ -1,5 +1,6 @@
 """Read a stream of YAML or JSON documents as kubectl does."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterator
@@ -9,7 +10,8 @@ from typing import Any, NoReturn
 import yaml
 
 from kubeproof._formats.yaml_scalars import as_sent
-from kubeproof._formats.yaml_values import TOO_DEEP, Budget, Builder
+from kubeproof._formats.yaml_size import line_of_excess
+from kubeproof._formats.yaml_values import MAX_VALUES, TOO_DEEP, TOO_MANY, Budget, Builder
 
 # pytest prints the arguments of the frames that it shows, and ours may hold a Secret.
 __tracebackhide__ = True
@@ -20,6 +22,7 @@ MAX_DOCUMENTS = 50_000
 _SEPARATOR = re.compile(r"^---(.*)\n", re.MULTILINE)
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+_HINT_REACH = 1000
 _LIKELY_CAUSES = {
     r"^ *\t": "indent with spaces, not tabs",
     r":\xa0|^ *\xa0": "replace the no-break space with a plain one",
@@ -60,16 +63,30 @@ class _Stream:
         self._budget = Budget()
 
     def read(self, data: str | bytes) -> Iterator[Document]:
-        text = self._decode(data).removeprefix("\ufeff").replace("\r\n", "\n")
-        documents = self._json_or_yaml(text) if text.lstrip().startswith("{") else self._yaml(text)
+        # Work on bytes for as long as possible: one emoji makes Python hold every character in four bytes.
+        data = self._as_utf8(data).removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        if line := line_of_excess(data, MAX_VALUES):
+            self.line = line
+            raise ValueError(TOO_MANY)
+        if data.count(b"\n---") > MAX_DOCUMENTS:
+            raise ValueError(_too_many_documents())
+        # kubectl ends the last line itself.
+        text = self._decode(data if data.endswith(b"\n") else data + b"\n", "utf-8")
+        documents = self._json_or_yaml(text) if text.startswith("{", _skip_space(text, 0)) else self._yaml(text)
         for count, document in enumerate(documents):
             if count == MAX_DOCUMENTS:
-                raise ValueError(f"there are more than {MAX_DOCUMENTS:,} documents; split the file")
+                raise ValueError(_too_many_documents())
             yield document
 
-    def _decode(self, data: str | bytes) -> str:
+    def _as_utf8(self, data: str | bytes) -> bytes:
+        if isinstance(data, str):
+            return data.encode(errors="surrogatepass")
+        encoding = json.detect_encoding(data)
+        return data if encoding.startswith("utf-8") else self._decode(data, encoding).encode()
+
+    def _decode(self, data: bytes, encoding: str) -> str:
         try:
-            return data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+            return data.decode(encoding)
         except UnicodeDecodeError as error:
             self.line += error.object.count(b"\n", 0, error.start)
             raise ValueError("this is not UTF-8 text; save the file as UTF-8") from None
@@ -106,8 +123,7 @@ class _Stream:
         return as_sent(value) if type(value) in (int, float) else value
 
     def _yaml(self, text: str) -> Iterator[Document]:
-        # kubectl cuts at separator lines before it parses, and ends the last line itself.
-        text = text.removesuffix("\n") + "\n"
+        # kubectl cuts at separator lines before it parses.
         position = 0
         for separator in _SEPARATOR.finditer(text):
             yield self._yaml_document(text[position : separator.start()])
@@ -127,7 +143,8 @@ class _Stream:
         except yaml.MarkedYAMLError as error:
             start, self.line = self.line, self.line + (error.problem_mark.line if error.problem_mark else 0)
             where = f" ({error.context} from line {start + error.context_mark.line})" if error.context_mark else ""
-            raise ValueError(f"invalid YAML: {error.problem}{where}{_hint(text, self.line - start)}") from None
+            hint = _hint(text, error.problem_mark.index if error.problem_mark else 0)
+            raise ValueError(f"invalid YAML: {error.problem}{where}{hint}") from None
         except ValueError:
             self.line += builder.line
             raise
@@ -135,9 +152,14 @@ class _Stream:
         return document
 
 
-def _hint(text: str, line: int) -> str:
+def _too_many_documents() -> str:
+    return f"there are more than {MAX_DOCUMENTS:,} documents; split the file"
+
+
+def _hint(text: str, index: int) -> str:
     # A parser often notices a fault one line late.
-    near = "\n".join(text.split("\n")[max(line - 1, 0) : line + 1])
+    before = text[max(index - _HINT_REACH, 0) : index].split("\n")[-2:]
+    near = "\n".join(before) + text[index : index + _HINT_REACH].partition("\n")[0]
     return next((f"; {hint}" for sign, hint in _LIKELY_CAUSES.items() if re.search(sign, near, re.MULTILINE)), "")
 
 

@@ -12,6 +12,7 @@ from kubeproof.cluster._cleanup.deletion import ObjectRef, remove
 from kubeproof.cluster._client import Api, Resource, UnknownKind, ignoring
 from kubeproof.cluster._crds import is_crd, wait_until_usable
 from kubeproof.cluster._errors import ClusterError
+from kubeproof.cluster._manifests.apply import Applier
 from kubeproof.cluster._polling import holds_within
 
 __tracebackhide__ = True
@@ -31,6 +32,7 @@ class Scope:
         self.namespaces: list[str] = []
         self.entries: list[ObjectRef] = []
         self._provide_kind = provide_kind
+        self._applier = Applier()
         self._closers: list[Callable[[], None]] = []
 
     def resource(self, api: Api, kind: str, api_version: str | None) -> Resource:
@@ -51,7 +53,7 @@ class Scope:
             self.admin.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": account})
 
     def create(self, api: Api, obj: Obj) -> Obj:
-        self._await_namesake(obj)
+        self._wait_for_old_namespace(obj)
         created = api.create(self.labelled(obj))
         self._record(created)
         self._wait_for_crds([created])
@@ -97,27 +99,27 @@ class Scope:
                 self._closers.pop()()
         return problems + remove(self.admin, containers, own_namespaces=set(), patience=patience)
 
-    def _await_namesake(self, obj: Obj) -> None:
+    def _wait_for_old_namespace(self, obj: Obj) -> None:
         """Clean-up does not wait for a Namespace to go, so the next test to use its name must."""
         name = obj["metadata"].get("name")
 
-        def is_out_of_the_way() -> bool:
+        def is_not_terminating() -> bool:
             with ignoring("NotFound"):
                 return "deletionTimestamp" not in self.admin.get(self.admin.resource_of(obj), None, name)["metadata"]
             return True
 
         if obj["kind"] == "Namespace" and name and name not in self.namespaces:
-            holds_within(_NAMESPACE_DEADLINE, is_out_of_the_way)
+            holds_within(_NAMESPACE_DEADLINE, is_not_terminating)
 
     def _apply_one(self, api: Api, obj: Obj) -> Obj:
-        self._await_namesake(obj)
+        self._wait_for_old_namespace(obj)
         if self.is_foreign(obj):
             raise ClusterError(
                 f"{title_of(obj)} exists already and this run did not create it, so it is not overwritten. "
                 "Give yours another name; or, if a killed run left it, use `kubeproof sweep`."
             )
         labelled = self.labelled(obj)
-        applied, is_new = api.apply(labelled) if obj["metadata"].get("name") else (api.create(labelled), True)
+        applied, is_new = self._applier.apply(api, labelled)
         if is_new:
             self._record(applied)
         return applied

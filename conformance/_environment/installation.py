@@ -8,6 +8,7 @@ from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof.cluster import ClusterError, load_manifests
 from kubeproof.cluster._internal import Capabilities, Manifest, Scope, ignoring, is_crd
+from kubeproof.conformance._environment.conversion import lacks_conversion
 from kubeproof.conformance._environment.webhooks import is_webhook_configuration
 from kubeproof.conformance._implementation import Implementation, read_install, with_crds
 
@@ -29,6 +30,13 @@ def read_installation(scope: Scope, implementation: Implementation, variables: M
     manifests = read_install(implementation, variables, capabilities)
     served = with_crds(capabilities, (obj for obj, _ in manifests)).api_versions
     objects = _of_served_kinds(manifests, served, implementation)
+    for crd in filter(lacks_conversion, filter(is_crd, objects)):
+        warnings.warn(
+            f"The versions of the CRD {_name(crd)} have different fields, but it names no conversion webhook, so objects "
+            "come back unconverted. If the controller converts them, install the CRD with its `spec.conversion`: "
+            "in a kubebuilder project from config/default, and not from config/crd/bases.",
+            stacklevel=1,
+        )
     return _without_unserved_api_services(scope, objects, implementation)
 
 
@@ -71,7 +79,10 @@ def _explain_unserved(obj: Obj, served: frozenset[str]) -> str:
     if api_version in served:
         hint = did_you_mean(kind, (other for version, other in pairs if version == api_version))
         return f"The cluster serves {api_version}, but no {kind} in it.{hint or ' Add its CRD to `install`.'}"
-    if versions := [version for version, other in pairs if other == kind]:
+    # Kubernetes has moved kinds between its own groups, but a custom kind's namesake is another kind.
+    is_custom = "." in _group(obj) and not _group(obj).endswith(".k8s.io")
+    versions = [version for version, other in pairs if other == kind]
+    if versions := [version for version in versions if not is_custom or version.startswith(f"{_group(obj)}/")]:
         return f"The cluster does not serve {kind} in {api_version}, only in {', '.join(versions)}."
     return f"The cluster does not serve {api_version}. Add the CRD of {kind} to `install`, or leave the object out."
 
