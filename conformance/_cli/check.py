@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kubeproof.cluster._internal import DEFAULT_VERSION
+from kubeproof.cluster._internal import DEFAULT_VERSION, check_pod_cidr, parse_simulations
 from kubeproof.conformance._cli.check_defaults import implementation_of_this_folder, samples_of
 from kubeproof.conformance._cli.errors import CommandError, refusing
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _QUIET = ["-qq", "-s", "--tb=no", "-rN", "--override-ini=console_output_style=classic"]
 # The options that every pytest run has. Those of the checks themselves go to the plugin as CheckOptions.
-_PASSED_ON = ("implementation", "timeout_scale", "cluster", "context", "version")
+_PASSED_ON = ("implementation", "timeout_scale", "cluster", "context", "version", "simulate", "pod_cidr")
 
 
 class _Help(argparse.Action):
@@ -62,6 +62,14 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add(
         "--kube-version", dest="version", metavar="X.Y[.Z]", help=f"the Kubernetes release (default: {DEFAULT_VERSION})"
     )
+    add(
+        "--simulate",
+        "--kube-simulate",
+        default="all",
+        metavar="LIST",
+        help="volumes, load-balancers, jobs, nodes, all or none (default: all)",
+    )
+    add("--pod-cidr", "--kube-pod-cidr", metavar="CIDR", help="the range of simulated Pods' addresses")
     add("--keep", "--kube-keep", action="store_true", help="reuse the kept cluster, or leave one up")
     parser.set_defaults(handler=_check)
 
@@ -93,6 +101,9 @@ def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOpt
     from kubeproof.conformance._implementation import load_implementation
 
     with refusing(ValueError, ClusterError, OSError):
+        parse_simulations(arguments.simulate)
+        if arguments.pod_cidr:
+            check_pod_cidr(arguments.pod_cidr)
         if arguments.cluster == "existing" and not arguments.disruptive:
             raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
         if arguments.implementation and (arguments.command or arguments.install or arguments.service_account):

@@ -52,12 +52,13 @@ def test_its_correct_twin_is_cleared(check, name):
 
 
 def test_a_finding_can_be_replayed_and_gated(check, kubeproof, tmp_path):
-    first = check("dies", only="converges,same-name")
+    first = check("dies", only="converges,same-name", options=["--simulate=none"])
     replay = shlex.split(first.stdout.partition("Replay: kubeproof ")[2].splitlines()[0])
 
     again = kubeproof(replay[0], "--keep", f"--report={tmp_path / 'again'}", *replay[1:])
 
     assert (first.returncode, again.returncode, kubeproof("gate", tmp_path).returncode) == (1, 1, 1)
+    assert "--simulate=none" in replay
     assert "could not be judged: there is no clean run" in first.stdout
     assert "exited with status 1" in again.stdout
     assert "no toys allowed" in again.stdout

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from kubeproof.cluster._internal import parse_simulations
 from kubeproof.conformance._checks import CheckOptions, Sample, shortest_spelling
 from kubeproof.conformance._implementation import REFERENCE
 from kubeproof.conformance._plugin.options import options_of
@@ -19,6 +20,8 @@ def check_options_of(config: pytest.Config) -> CheckOptions:
         *[f"--cluster={options.cluster}"] * (options.cluster != "embedded"),
         *[f"--context={options.context}", "--disruptive"] * (options.cluster == "existing"),
         *[f"--kube-version={options.version}"] * bool(options.version),
+        *[f"--simulate={','.join(options.simulate) or 'none'}"] * (options.simulate != parse_simulations("all")),
+        *[f"--pod-cidr={options.pod_cidr}"] * bool(options.pod_cidr),
         *given.replay_arguments,
     ]
     return replace(given, replay_arguments=replay_arguments)
