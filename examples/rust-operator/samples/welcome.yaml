@@ -1,0 +1,6 @@
+apiVersion: example.com/v1
+kind: Banner
+metadata:
+  name: welcome
+spec:
+  text: Welcome
