@@ -32,9 +32,9 @@ def read_installation(scope: Scope, implementation: Implementation, variables: M
     objects = _of_served_kinds(manifests, served, implementation)
     for crd in filter(lacks_conversion, filter(is_crd, objects)):
         warnings.warn(
-            f"The versions of the CRD {_name(crd)} have different fields, but it names no conversion webhook, so objects "
-            "come back unconverted. If the controller converts them, install the CRD with its `spec.conversion`: "
-            "in a kubebuilder project from config/default, and not from config/crd/bases.",
+            f"The versions of the CRD {_name(crd)} have different fields, but it names no conversion webhook, so "
+            "objects come back unconverted. If the controller converts them, install the CRD with its "
+            "`spec.conversion`: in a kubebuilder project from config/default, and not from config/crd/bases.",
             stacklevel=1,
         )
     return _without_unserved_api_services(scope, objects, implementation)
