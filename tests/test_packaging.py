@@ -118,13 +118,14 @@ def test_the_version_is_the_same_everywhere(installed, wheel, tmp_path):
     )
 
 
-class TestEditable:
-    @pytest.fixture(scope="class")
-    def editable(self, installed, repository, wheel):
-        run(installed / "pip", "install", "--no-deps", "--editable", repository, cwd=repository)
-        yield installed
-        run(installed / "pip", "install", "--no-deps", "--force-reinstall", wheel, cwd=repository)
+@pytest.fixture(scope="class")
+def editable(installed, repository, wheel):
+    run(installed / "pip", "install", "--no-deps", "--editable", repository, cwd=repository)
+    yield installed
+    run(installed / "pip", "install", "--no-deps", "--force-reinstall", wheel, cwd=repository)
 
+
+class TestEditable:
     def test_mypy_resolves_a_users_tests(self, editable, tmp_path):
         assert_passes_strict_mypy(editable, tmp_path)
 

@@ -1,9 +1,11 @@
 import base64
 import re
+from types import SimpleNamespace
 
 import pytest
 
 from tests.plugin import webhook_project
+from tests.project import Project
 
 SECRET = "correct-horse-battery"
 
@@ -62,33 +64,58 @@ FAILING_TESTS = """
 """
 
 
-def test_a_users_controller_from_start_to_failure(project):
-    """One run serves all of these, as each would otherwise start a cluster."""
+@pytest.fixture(scope="module")
+def failing_run(tmp_path_factory, pytestconfig):
+    """One run serves several tests, as each would otherwise start a cluster."""
+    project = Project(tmp_path_factory.mktemp("failing"), pytestconfig.rootpath)
     webhook_project.set_up(project)
     project.write("test_failing.py", FAILING_TESTS)
     project.env["KEY"] = SECRET
-
     output = project.run("--kube-artifacts=saved", "--kube-timeout-scale=0.2", status=1)
-
-    assert "4 failed, 7 passed" in output
-    assert "1 error" in output
     sections = {part.split(" ")[0]: part for part in re.split(r"(?:_|of) test_", output)[1:]}
-    for name in ("dies_during_a_wait", "dies_unnoticed", "dies_in_teardown"):
-        assert "The controller mine exited with status 7" in sections[name]
-        assert "cannot go on: poisoned" in sections[name]
+    return SimpleNamespace(project=project, output=output, sections=sections)
 
-    evidence = sections["fails_with_evidence"]
-    assert "/key: Noticed: it is odd" in evidence.split("Warning events")[1].split("Controller log")[0]
+
+def test_only_the_tests_that_go_wrong_fail(failing_run):
+    assert "4 failed, 7 passed" in failing_run.output
+    assert "1 error" in failing_run.output
+
+
+@pytest.mark.parametrize("test", ["dies_during_a_wait", "dies_unnoticed", "dies_in_teardown"])
+def test_a_death_fails_its_test_with_the_exit_status_and_the_log(failing_run, test):
+    assert "The controller mine exited with status 7" in failing_run.sections[test]
+    assert "cannot go on: poisoned" in failing_run.sections[test]
+
+
+def test_a_failure_shows_the_warning_events(failing_run):
+    events = failing_run.sections["fails_with_evidence"].split("Warning events")[1].split("Controller log")[0]
+    assert "/key: Noticed: it is odd" in events
+
+
+def test_a_failure_shows_the_controllers_log_of_that_test_alone(failing_run):
+    evidence = failing_run.sections["fails_with_evidence"]
     assert "stamping key" in evidence.split("Controller log")[1]
     assert "poisoned" not in evidence.split("Saved objects")[0]
-    assert "kubeproof/cluster" not in evidence
-    assert "held by the finalizer example.test/hold after 2s; kubeproof removed it" in output
 
-    saved = "".join(path.read_text() for path in (project.folder / "saved").rglob("*") if path.is_file())
+
+def test_a_failure_shows_none_of_our_frames(failing_run):
+    assert "kubeproof/cluster" not in failing_run.sections["fails_with_evidence"]
+
+
+def test_a_finalizer_that_stays_is_named_and_removed(failing_run):
+    assert "held by the finalizer example.test/hold after 2s; kubeproof removed it" in failing_run.output
+
+
+@pytest.mark.parametrize("spelling", [SECRET, base64.b64encode(SECRET.encode()).decode()], ids=["plain", "base64"])
+def test_a_secret_is_neither_printed_nor_saved(failing_run, spelling):
+    files = (failing_run.project.folder / "saved").rglob("*")
+    saved = "".join(path.read_text() for path in files if path.is_file())
     assert "kind: Secret" in saved
-    for spelling in (SECRET, base64.b64encode(SECRET.encode()).decode()):
-        assert spelling not in output + saved
-    assert (project.processes(), project.data()) == ([], [])
+    assert spelling not in failing_run.output + saved
+
+
+def test_a_failed_run_leaves_nothing(failing_run):
+    assert (failing_run.project.processes(), failing_run.project.data()) == ([], [])
 
 
 @pytest.mark.slow
