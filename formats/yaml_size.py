@@ -12,7 +12,8 @@ _BLANK_LINE = rb"\n\ *+(?=\n)"
 _BLOCK_SCALAR = re.compile(
     rb"[|>].*+(?:%b)*+(?:\n(?P<indent>\ ++).*+(?:\n(?P=indent).*+|%b)*+)?" % (_BLANK_LINE, _BLANK_LINE)
 )
-_INSIDE_A_PLAIN_SCALAR = rb"""(?<=\S).|(?<=[^\s:-]\ )(?:["'\[{]|[|>](?![-+0-9]*\s*[\n\#]))"""
+_INDENTATION_INDICATOR = re.compile(rb"[|>][-+]?[1-9]")
+_INSIDE_A_PLAIN_SCALAR = rb"""(?<=\S).|(?:(?<=[^\s:?-]\ )|(?<=\S[?-]\ ))(?:["'\[{]|[|>](?![-+0-9]*\s*[\n\#]))"""
 # Each stretch is bounded, so that counting stops soon after the limit.
 _BLOCK_STRETCH = re.compile(
     rb"""(?:[^"'\#|>\[{]{1,1024}+|\[\]|\{\}|%b|%b|\#.*+){0,1024}+""" % (_INSIDE_A_PLAIN_SCALAR, _QUOTED)
@@ -39,6 +40,8 @@ def line_of_excess(data: bytes, limit: int) -> int | None:
         if stretch and stretch.end() > position:
             count += (_count_in_flow if in_brackets else _count_in_block)(_masked(stretch[0]))
             position = stretch.end()
+        elif _INDENTATION_INDICATOR.match(data, position):
+            return None  # only the parser knows where such a scalar ends
         elif scalar := _BLOCK_SCALAR.match(data, position):
             position = scalar.end()
         elif data[position] in b"[{":

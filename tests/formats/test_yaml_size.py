@@ -4,7 +4,7 @@ import json
 
 import pytest
 import yaml
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 
 from kubeproof._formats import yaml_reader
 from kubeproof._formats.yaml_reader import ManifestError, read_documents
@@ -59,6 +59,9 @@ VALUES = st.recursive(TEXTS | st.integers(), lambda inner: st.lists(inner) | st.
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.dictionaries(TEXTS, VALUES))
+@example({":\n>": []})
+@example({" [|\n:": 3})
+@example({":- [[[": [], "": {"a": "b", "c": 3}})
 def test_no_more_values_are_counted_than_there_are(value):
     for text in (
         to_yaml(value),

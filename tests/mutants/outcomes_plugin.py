@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from kubeproof.conformance._plugin.fixtures import TEST_CONTEXT
+from kubeproof.conformance._plugin.stash_keys import TEST_CONTEXT
 
 _OUTCOMES = pytest.StashKey[list]()
 
@@ -43,10 +43,10 @@ def _outcome(item, call, report):
         return report.outcome
     if call.when != "call":
         return f"error in {call.when}"
-    scene = item.stash[TEST_CONTEXT]
-    if scene.site.crash_report():
+    context = item.stash[TEST_CONTEXT]
+    if context.crash_report():
         return "the controller died"
-    if "Traceback" in scene.controller_log():
+    if "Traceback" in context.controller_log(max_bytes=None)[0]:
         return "the controller raised an exception"
     return (
         "assertion failed" if call.excinfo.errisinstance(AssertionError) else f"the test raised {call.excinfo.typename}"

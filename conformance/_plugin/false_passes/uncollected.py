@@ -111,10 +111,12 @@ def _hidden_by_a_namesake(path: Path, items: list[pytest.Item]) -> Iterator[_Mis
 
 def _inside_another_test(path: Path) -> Iterator[_Missed]:
     declared = _declared_for(path)
-    for name, outer in _definitions(_parse(path, if_it_mentions=("kube_requirement", *declared)).body):
+    body = _parse(path, if_it_mentions=("kube_requirement", *declared)).body
+    for name, outer in _definitions(body):
         if outer.name.startswith("test") and not isinstance(outer, ast.ClassDef):
             nested = [(inner, node.lineno, node.decorator_list) for inner, node in _definitions(outer.body)]
-            yield from _with_requirements(nested, declared, f"it is indented into {name}, so pytest does not see it")
+            reason = f"it is indented into {name}, so pytest does not see it"
+            yield from _with_requirements(nested, body, declared, reason)
 
 
 def _marked_in_source(path: Path) -> Iterator[_Missed]:
@@ -127,7 +129,7 @@ def _marked_in_source(path: Path) -> Iterator[_Missed]:
         for node in body
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "pytestmark"
     ]
-    return _with_requirements(marked, declared, "pytest does not collect this file. Name it test_*.py")
+    return _with_requirements(marked, body, declared, "pytest does not collect this file. Name it test_*.py")
 
 
 def _declared_for(path: Path) -> Collection[str]:
@@ -138,9 +140,11 @@ def _declared_for(path: Path) -> Collection[str]:
 
 
 def _with_requirements(
-    marked: list[tuple[str, int, list[ast.expr]]], declared: Collection[str], reason: str
+    marked: list[tuple[str, int, list[ast.expr]]], module: list[ast.stmt], declared: Collection[str], reason: str
 ) -> Iterator[_Missed]:
-    for name, line, markers in marked:
+    variables = {ast.unparse(node.targets[0]): node.value for node in module if isinstance(node, ast.Assign)} if marked else {}
+    for name, line, written in marked:
+        markers = [variables.get(ast.unparse(marker), marker) for marker in written]
         calls = [marker for marker in markers if isinstance(marker, ast.Call)]
         # The marker often has a shorter name, but its arguments are still the suite's ids.
         ours = [call for call in calls if "kube_requirement" in ast.unparse(call.func) or _texts(call) & set(declared)]
