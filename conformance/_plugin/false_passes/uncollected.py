@@ -142,7 +142,9 @@ def _declared_for(path: Path) -> Collection[str]:
 def _with_requirements(
     marked: list[tuple[str, int, list[ast.expr]]], module: list[ast.stmt], declared: Collection[str], reason: str
 ) -> Iterator[_Missed]:
-    variables = {ast.unparse(node.targets[0]): node.value for node in module if isinstance(node, ast.Assign)} if marked else {}
+    variables = (
+        {ast.unparse(node.targets[0]): node.value for node in module if isinstance(node, ast.Assign)} if marked else {}
+    )
     for name, line, written in marked:
         markers = [variables.get(ast.unparse(marker), marker) for marker in written]
         calls = [marker for marker in markers if isinstance(marker, ast.Call)]
