@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster import ClusterError
-from kubeproof.cluster._internal import Process
+from kubeproof.cluster._internal import Process, locked
 from kubeproof.conformance._implementation import Implementation
 
 # A compiler's first error matters most, and a build tool's last.
@@ -26,6 +26,22 @@ def build(implementation: Implementation) -> None:
                 status = process.wait()
             if status:
                 raise ClusterError(f"{name} failed with status {status}. Its output:\n\n{_excerpt(log)}")
+
+
+def build_once(implementation: Implementation, shared_folder: Path) -> None:
+    """Of the processes that share the folder, the first builds. The others wait for it, and get its outcome."""
+    shared_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    outcome = shared_folder / "outcome"
+    with locked(shared_folder / "lock"):
+        if not outcome.exists():
+            try:
+                build(implementation)
+            except ClusterError as error:
+                outcome.write_text(str(error), "utf-8")
+            else:
+                outcome.touch()
+        if failure := outcome.read_text("utf-8"):
+            raise ClusterError(failure)
 
 
 def _excerpt(log: Path) -> str:

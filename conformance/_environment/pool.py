@@ -2,17 +2,20 @@
 
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import ClusterSpec
-from kubeproof.conformance._environment.build import build
+from kubeproof.conformance._environment.build import build, build_once
 from kubeproof.conformance._environment.environment import Environment
 from kubeproof.conformance._implementation import Implementation
 
 
 class EnvironmentPool:
-    def __init__(self, implementation: Implementation) -> None:
-        self._implementation = implementation
+    """Pools with the same `build_folder` run the implementation's build only once between them."""
+
+    def __init__(self, implementation: Implementation, *, build_folder: Path | None = None) -> None:
+        self._implementation, self._build_folder = implementation, build_folder
         self._starting = threading.Lock()
         self._failure: str | None = None
         self._environments: dict[ClusterSpec, Environment] = {}
@@ -25,8 +28,8 @@ class EnvironmentPool:
                 # Only one cluster can be kept between runs: the first.
                 keep = spec.keep and not self._environments
                 try:
-                    if not self._environments:
-                        build(self._implementation)
+                    if self._implementation.build and not self._environments:
+                        self._build()
                     self._environments[spec] = Environment(replace(spec, keep=keep), self._implementation)
                 except (ClusterError, ValueError, OSError) as error:
                     self._failure = str(error)
@@ -38,3 +41,9 @@ class EnvironmentPool:
         with self._starting:
             self._failure = "The run has ended."
             return list(self._environments.values())
+
+    def _build(self) -> None:
+        if self._build_folder:
+            build_once(self._implementation, self._build_folder)
+        else:
+            build(self._implementation)

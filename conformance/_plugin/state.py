@@ -17,7 +17,7 @@ from kubeproof.conformance._implementation import REFERENCE, Implementation, loa
 from kubeproof.conformance._plugin.options import implementation_of, options_of
 from kubeproof.conformance._plugin.signals import deferring_interrupts, sigterm_as_interrupt
 from kubeproof.conformance._plugin.stash_keys import STATE
-from kubeproof.conformance._plugin.workers import registered_as_worker
+from kubeproof.conformance._plugin.workers import build_folder, registered_as_worker
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Api, NamespaceCleaner
@@ -134,7 +134,7 @@ class PluginState:
     def _start_pool(self) -> "EnvironmentPool":
         from kubeproof.conformance._environment import EnvironmentPool
 
-        self._own_pool = EnvironmentPool(self.implementation)
+        self._own_pool = EnvironmentPool(self.implementation, build_folder=build_folder(self._config))
         return self._own_pool
 
     def _close_environment(self, environment: "Environment", failed: bool) -> None:

@@ -38,6 +38,11 @@ def registered_as_worker(config: pytest.Config) -> Iterator[None]:
         file.unlink(missing_ok=True)
 
 
+def build_folder(config: pytest.Config) -> Path | None:
+    """Where the workers of this run agree on which of them builds. None outside a worker."""
+    return Path(config.workerinput[_FOLDER_KEY], "build") if hasattr(config, "workerinput") else None
+
+
 @pytest.hookimpl(optionalhook=True, trylast=True)
 def pytest_configure_node(node: Any) -> None:
     config = node.config
@@ -74,7 +79,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
 def _registered(folder: Path) -> set[int]:
     workers = set()
     for file in folder.glob("*"):
-        with suppress(OSError, ValueError):  # it is just being written or removed
+        with suppress(OSError, ValueError):  # it is just being written or removed, or is the build folder
             workers.add(int(file.read_text()))
     return workers
 

@@ -28,6 +28,14 @@ def test_a_failed_build_shows_its_output_and_is_not_run_again(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["ran\n"]
 
 
+def test_pools_that_share_a_build_folder_all_see_its_one_failure(tmp_path):
+    implementation = with_build(tmp_path, ["sh", "-c", "echo ran >> runs; exit 2"])
+    for _ in range(2):
+        with pytest.raises(ClusterError, match="failed with status 2"):
+            EnvironmentPool(implementation, build_folder=tmp_path / "shared").environment(ClusterSpec())
+    assert (tmp_path / "runs").read_text() == "ran\n"
+
+
 def test_a_missing_build_tool_is_named(tmp_path):
     with pytest.raises(ClusterError, match=r"`no-such-tool` of mine\.toml could not be started"):
         build(with_build(tmp_path, ["no-such-tool"]))

@@ -22,8 +22,8 @@ TESTS = """
 
     def test_fault(kube, kube_controller, kube_proxy):
         kube_controller.restart()
-        kube_proxy.fail(503, verb="list", kind="Node")
-        assert [ask(kube, "mine.operators", "call('GET', '/api/v1/nodes')") for _ in range(2)] == [503, 403]
+        kube_proxy.refuse(500, verb="list", kind="Node")
+        assert [ask(kube, "mine.operators", "call('GET', '/api/v1/nodes')") for _ in range(2)] == [500, 403]
 """
 WAITING_TEST = """
     import pathlib, threading
@@ -50,7 +50,7 @@ def deployed(project):
     return project
 
 
-def test_two_workers_share_one_build_and_one_sandbox(deployed):
+def test_two_workers_share_one_build(deployed):
     deployed.write("test_mine.py", TESTS)
     assert "2 passed" in deployed.run("-n2")
 
