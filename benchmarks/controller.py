@@ -29,7 +29,7 @@ from kubeproof.suites._objects import manifest, now, uid_of
 SIZES = (2000, 200)
 ROUNDS = 3
 WORKLOADS_PER_NAMESPACE = 20
-REST = 3.0
+QUIET_PERIOD = 3.0
 DEADLINE = 1800.0
 MAX_MEGABYTES = 300
 
@@ -42,25 +42,25 @@ class Result(NamedTuple):
 
 def measure(count: int) -> Result:
     with ExitStack() as stack:
-        site = Environment(ClusterSpec(), load_implementation(REFERENCE))
-        stack.callback(site.close, patience=0)
-        site.controller()
+        environment = Environment(ClusterSpec(), load_implementation(REFERENCE))
+        stack.callback(environment.close, patience=0)
+        environment.ensure_controller()
         controller = next(
             each for each in psutil.Process().children(True) if "kubeproof.controller" in each.cmdline()[:3]
         )
-        api = stack.enter_context(closing(Api(site.access().kubeconfig)))
+        api = stack.enter_context(closing(Api(environment.access().kubeconfig)))
         namespaces = [f"team-{number}" for number in range(max(1, count // WORKLOADS_PER_NAMESPACE))]
         create(api, [manifest("v1", "Namespace", name) for name in namespaces])
-        create(api, furnishings(count, namespaces))
+        create(api, dependencies(count, namespaces))
         started: set[str] = set()
-        stack.enter_context(following(api, "Slice", lambda slice_: activate(api, slice_)))
-        stack.enter_context(following(api, "JobSet", lambda job: job["spec"]["suspend"] or started.add(uid_of(job))))
+        stack.enter_context(watching(api, "Slice", lambda slice_: activate(api, slice_)))
+        stack.enter_context(watching(api, "JobSet", lambda job: job["spec"]["suspend"] or started.add(uid_of(job))))
 
         began, peak = time.monotonic(), 0
         jobs = [in_namespace(queued(tpu.tpu_job(f"train-{n}")), namespaces[n % len(namespaces)]) for n in range(count)]
         threading.Thread(target=create, args=(api, jobs), daemon=True).start()
         while len(started) < count:
-            if trouble := site.crash_report() or (time.monotonic() > began + DEADLINE and "Time is up."):
+            if trouble := environment.crash_report() or (time.monotonic() > began + DEADLINE and "Time is up."):
                 raise SystemExit(f"Only {len(started)} of {count} jobs started. {trouble}")
             peak = max(peak, controller.memory_info().rss)
             time.sleep(0.02)
@@ -68,11 +68,11 @@ def measure(count: int) -> Result:
 
         check_outcome(api, count)
         written = writes_of(controller)
-        time.sleep(REST)
+        time.sleep(QUIET_PERIOD)
         return Result(seconds, peak / 1e6, writes_of(controller) - written)
 
 
-def furnishings(count: int, namespaces: list[str]) -> Iterator[Obj]:
+def dependencies(count: int, namespaces: list[str]) -> Iterator[Obj]:
     yield queues.topology("tpu", tpu.BLOCK, tpu.PARTITION, queues.HOSTNAME)
     yield queues.resource_flavor("tpu", topologyName="tpu", nodeLabels=tpu.TPU7X)
     yield queues.admission_check("slice", tpu.SLICE_CONTROLLER)
@@ -90,7 +90,7 @@ def create(api: Api, objects: Iterable[Obj]) -> None:
 
 
 @contextmanager
-def following(api: Api, kind: str, react: Callable[[Obj], object]) -> Iterator[None]:
+def watching(api: Api, kind: str, react: Callable[[Obj], object]) -> Iterator[None]:
     query = Query(api.resource(kind))
     reflector = Reflector(
         api, query, on_list=lambda all_: list(map(react, all_.items)), on_event=lambda _, obj: react(obj)

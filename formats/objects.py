@@ -58,3 +58,8 @@ def group_of(obj: Obj) -> str | None:
     """The API group of an object or a reference: "" for the core group, and None if it has no apiVersion."""
     api_version = obj.get("apiVersion")
     return str(api_version).rpartition("/")[0] if api_version else None
+
+
+def is_kind(obj: Obj, kind: str, group: str = "") -> bool:
+    """For an object or a reference. A custom kind may have a built-in one's name."""
+    return (group_of(obj), obj.get("kind")) == (group, kind)

@@ -11,7 +11,8 @@ PINNED = Path(__file__).with_name("public_surface.txt")
 PACKAGES = ("kubeproof.matchers", "kubeproof.cluster", "kubeproof.conformance")
 COMMANDS = {
     **{
-        f"kubeproof {name}": ("kubeproof.conformance", name) for name in ("run", "gate", "check", "up", "down", "sweep")
+        f"kubeproof {name}": ("kubeproof.conformance", name)
+        for name in ("run", "gate", "check", "init", "up", "down", "sweep")
     },
     "python -m kubeproof.controller": ("kubeproof.controller",),
 }

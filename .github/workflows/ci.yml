@@ -72,6 +72,9 @@ jobs:
         include:
           - name: tests
             python: "3.11"
+          - name: go
+            python: "3.11"
+            options: -e go-example,kubebuilder
           - name: oldest-dependencies
             python: "3.11"
             options: -e oldest

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Callable
 
 from kubeproof._formats.names import slug
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, is_kind, title_of
 from kubeproof._formats.redaction import remember_secrets
 from kubeproof.cluster._access import RUN_LABEL, ClusterAccess
 from kubeproof.cluster._cleanup.deletion import ObjectRef, remove
@@ -18,6 +18,7 @@ from kubeproof.cluster._polling import holds_within
 __tracebackhide__ = True
 
 _READABLE_LENGTH = 21
+_CONTAINERS = (("", "Namespace"), ("apiextensions.k8s.io", "CustomResourceDefinition"))
 _NAMESPACE_DEADLINE = 60.0
 
 
@@ -90,7 +91,7 @@ class Scope:
         """Delete everything, newest first, and wait for no namespace. Returns what would not go."""
         entries, self.entries = self.entries[::-1], []
         # A controller may need the namespace, and its CRDs, to finish with the objects.
-        containers = [entry for entry in entries if entry.resource.kind in ("Namespace", "CustomResourceDefinition")]
+        containers = [entry for entry in entries if (entry.resource.group, entry.resource.kind) in _CONTAINERS]
         contents = [entry for entry in entries if entry not in containers]
         try:
             problems = remove(self.admin, contents, own_namespaces=set(self.namespaces), patience=patience)
@@ -108,7 +109,7 @@ class Scope:
                 return "deletionTimestamp" not in self.admin.get(self.admin.resource_of(obj), None, name)["metadata"]
             return True
 
-        if obj["kind"] == "Namespace" and name and name not in self.namespaces:
+        if is_kind(obj, "Namespace") and name and name not in self.namespaces:
             holds_within(_NAMESPACE_DEADLINE, is_not_terminating)
 
     def _apply_one(self, api: Api, obj: Obj) -> Obj:
@@ -127,7 +128,7 @@ class Scope:
     def labelled(self, obj: Obj) -> Obj:
         """Label for `kubeproof sweep`. A cluster of ours is never swept, so there only namespaces are labelled."""
         remember_secrets(obj)
-        if self.access.is_ours and obj["kind"] != "Namespace":
+        if self.access.is_ours and not is_kind(obj, "Namespace"):
             return obj
         labelled = copy.deepcopy(obj)
         labelled["metadata"]["labels"] = dig(obj, "metadata", "labels", default={}) | self.access.run_labels

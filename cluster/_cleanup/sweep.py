@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import Obj, dig, is_kind
 from kubeproof.cluster._access import RUN_LABEL
 from kubeproof.cluster._cleanup.deletion import ObjectRef, remove
 from kubeproof.cluster._client import Api, ApiError, Query, UnknownKind, label_selector
@@ -23,7 +23,7 @@ def objects_by_run(api: Api) -> dict[str, list[Obj]]:
 def sweep(api: Api, run_id: str, *, patience: float) -> list[str]:
     """Delete all that has this run's label. Returns a message for each problem."""
     objects = list(everything(api, labels=label_selector({RUN_LABEL: run_id})))
-    namespaces = {obj["metadata"]["name"] for obj in objects if obj["kind"] == "Namespace"}
+    namespaces = {obj["metadata"]["name"] for obj in objects if is_kind(obj, "Namespace")}
     # Webhooks go first, as one that nobody serves may refuse every other deletion.
     objects.sort(key=lambda obj: not obj["kind"].endswith("WebhookConfiguration"))
     entries = [ObjectRef.of(api, obj) for obj in objects if not is_crd(obj)]

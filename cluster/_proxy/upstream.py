@@ -73,7 +73,7 @@ class Upstream:
         return reader, writer
 
     async def kind_of(self, exchange: Exchange) -> str:
-        key = (exchange.group, exchange.resource)
+        key = (exchange.api_version, exchange.resource)
         if exchange.resource and key not in self._kinds:
             with suppress(*REQUEST_ERRORS):
                 await asyncio.to_thread(self._discover)
@@ -112,6 +112,4 @@ class Upstream:
         return reader, writer
 
     def _discover(self) -> None:
-        kinds = {(each.group, each.plural): each.kind for each in self.api.discovery.preferred()}
-        # Discovery leaves out this second view of the core group's Events.
-        self._kinds = kinds | {("events.k8s.io", "events"): "Event"}
+        self._kinds = {(each.api_version, each.plural): each.kind for each in self.api.discovery.served()}

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Self
 
-from kubeproof._formats.objects import Obj, dig, is_true
+from kubeproof._formats.objects import Obj, dig, is_kind, is_true
 from kubeproof.cluster._client import Api, Query, ignoring, name_selector
 from kubeproof.cluster._simulation import pod_status
 from kubeproof.cluster._simulation.addresses import AddressPool, default_ranges
@@ -206,6 +206,6 @@ def _ready_disagrees_with_gates(pod: Obj) -> bool:
 
 def _is_meant_to_end(pod: Obj) -> bool:
     """Some operators give their servers the restart policy Never. A readiness probe tells those from tasks."""
-    is_of_a_job = any(owner["kind"] == "Job" for owner in pod["metadata"].get("ownerReferences", []))
+    is_of_a_job = any(is_kind(owner, "Job", "batch") for owner in pod["metadata"].get("ownerReferences", []))
     is_server = any("readinessProbe" in container for container in pod["spec"]["containers"])
     return pod["spec"]["restartPolicy"] != "Always" and (is_of_a_job or not is_server)

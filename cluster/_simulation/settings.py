@@ -27,9 +27,9 @@ def parse_simulations(given: str | Iterable[str]) -> tuple[str, ...]:
 
 def check_pod_cidr(text: str) -> str:
     try:
-        network = ipaddress.ip_network(text.strip())
+        network = ipaddress.IPv4Network(text.strip())
     except ValueError as error:
-        raise ValueError(f"{text!r} is no range for Pods ({error}); give one such as 10.244.0.0/16") from None
+        raise ValueError(f"{text!r} is no IPv4 range for Pods ({error}); give one such as 10.244.0.0/16") from None
     if network.num_addresses < _FEWEST_ADDRESSES:
         raise ValueError(f"the range {text} is too small for Pods; give one such as 10.244.0.0/16")
     return str(network)

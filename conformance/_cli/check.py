@@ -75,9 +75,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from kubeproof.conformance._plugin.checks.presenter import Presenter
-    from kubeproof.conformance._plugin.reporting.run_suite import clear_report, run_suite
-    from kubeproof.conformance._plugin.reporting.suites import CHECKS_FOLDER
+    from kubeproof.conformance._plugin.interface import CHECKS_FOLDER, Presenter, clear_report, run_suite
     from kubeproof.conformance._report import Policy, ReportError
 
     with refusing(ReportError):

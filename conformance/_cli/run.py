@@ -62,7 +62,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from kubeproof.conformance._plugin.reporting.run_suite import bundled_suite, clear_report, run_suite
+    from kubeproof.conformance._plugin.interface import bundled_suite, clear_report, run_suite
     from kubeproof.conformance._report import ReportError
 
     given = vars(arguments)

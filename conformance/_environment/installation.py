@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
+from kubeproof._formats.objects import Obj, dig, in_namespace, is_kind, title_of
 from kubeproof.cluster import ClusterError, load_manifests
 from kubeproof.cluster._internal import Capabilities, Manifest, Scope, ignoring, is_crd
 from kubeproof.conformance._environment.conversion import lacks_conversion
@@ -127,7 +127,7 @@ def _has_server(scope: Scope, reference: Obj, objects: list[Obj], running: list[
 
 def _missing_namespaces(scope: Scope, objects: list[Obj]) -> list[Obj]:
     """The Namespaces that objects name and nothing creates, which `helm install --create-namespace` would add."""
-    names = {_namespace(obj) for obj in objects} - {_name(obj) for obj in objects if obj["kind"] == "Namespace"}
+    names = {_namespace(obj) for obj in objects} - {_name(obj) for obj in objects if is_kind(obj, "Namespace")}
     missing = []
     for name in sorted(names):
         with ignoring("NotFound"):
@@ -139,7 +139,7 @@ def _missing_namespaces(scope: Scope, objects: list[Obj]) -> list[Obj]:
 
 
 def _can_be_shared(obj: Obj) -> bool:
-    return is_crd(obj) or obj["kind"] == "Namespace"
+    return is_crd(obj) or is_kind(obj, "Namespace")
 
 
 def _is_workload(obj: Obj) -> bool:

@@ -1,5 +1,6 @@
 """Releasing a stopped controller's leader Lease, so that its successor need not wait for the Lease to expire."""
 
+import re
 import socket
 from collections.abc import Container, Mapping
 from contextlib import suppress
@@ -21,14 +22,20 @@ KnownLeases: TypeAlias = Mapping[tuple[str, str], bool]
 
 
 def release_leader_lease(
-    api: Api, *, started: datetime, own_namespaces: Container[str], holder: str = "", known: KnownLeases | None = None
+    api: Api,
+    *,
+    started: datetime,
+    own_namespaces: Container[str],
+    holder: str = "",
+    only_in: str | None = None,
+    known: KnownLeases | None = None,
 ) -> Obj | None:
     """Release the leader Lease of a process that began at `started` and has ended. Returns the Lease, if it had one.
 
     A controller may also use Leases as locks on objects, and those must stay as they are. Its leader Lease is the
     oldest that it wrote and that looks like one, outside the namespaces that tests made. `own_namespaces` are those
-    of its manifests. Where other processes may hold Leases too, `holder` is a text that its identity must contain.
-    What is `known` of a Lease takes precedence over its looks and its namespace.
+    of its manifests. Where other processes may hold Leases too, `holder` is the host name in its identity, and
+    `only_in` the namespace to search. What is `known` of a Lease takes precedence over its looks and its namespace.
     """
 
     def is_for_election(lease: Obj) -> bool:
@@ -40,11 +47,8 @@ def release_leader_lease(
         leases = api.resource("Lease", "coordination.k8s.io/v1")
         candidates = [
             lease
-            for lease in api.list(Query(leases)).items
-            if _was_written_since(lease, started)
-            and lease["spec"].get("holderIdentity")
-            and holder in lease["spec"]["holderIdentity"]
-            and is_for_election(lease)
+            for lease in api.list(Query(leases, only_in)).items
+            if _was_written_since(lease, started) and _is_held_by(lease, holder) and is_for_election(lease)
         ]
         if lease := min(candidates, key=_age, default=None):
             metadata = lease["metadata"]
@@ -54,9 +58,16 @@ def release_leader_lease(
 
 
 def _was_written_since(lease: Obj, started: datetime) -> bool:
-    written = dig(lease, "spec", "renewTime") or dig(lease, "spec", "acquireTime") or _LONG_AGO
+    written = datetime.fromisoformat(dig(lease, "spec", "renewTime") or dig(lease, "spec", "acquireTime") or _LONG_AGO)
+    latest = written if written.microsecond else written + _ROUNDING
     writers = (entry["manager"] for entry in dig(lease, "metadata", "managedFields", default=[]) if "manager" in entry)
-    return datetime.fromisoformat(written) >= started - _ROUNDING and any(it not in _OTHER_WRITERS for it in writers)
+    return latest >= started and any(it not in _OTHER_WRITERS for it in writers)
+
+
+def _is_held_by(lease: Obj, host_name: str) -> bool:
+    """With no host name, by anyone. An identity is the host name, mostly with a random suffix, or `user@host`."""
+    identity = lease["spec"].get("holderIdentity") or ""
+    return bool(re.search(rf"(?<![\w.-]){re.escape(host_name)}(?![a-z0-9])", identity) if host_name else identity)
 
 
 def _looks_like_leader_election(lease: Obj) -> bool:

@@ -34,5 +34,7 @@ def clean_kept_cluster(cluster: Cluster, launcher: "Launcher", patience: float) 
     problems = remove(admin, instances, own_namespaces={entry.namespace for entry in instances}, patience=patience)
     launcher.shut_down(gracefully=False)
     # A namespace takes seconds to go, during which the next run could not use its name.
-    scope.entries = [entry for entry in scope.entries if entry.resource.kind != "Namespace"]
+    scope.entries = [
+        entry for entry in scope.entries if (entry.resource.group, entry.resource.kind) != ("", "Namespace")
+    ]
     return problems + scope.close(patience=patience)

@@ -2,12 +2,14 @@
 
 import copy
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import Obj, dig, is_kind
 from kubeproof.cluster._internal import RUN_LABEL, is_crd
 
 
 def is_webhook_configuration(obj: Obj) -> bool:
-    return obj["kind"] in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
+    return any(
+        is_kind(obj, f"{it}WebhookConfiguration", "admissionregistration.k8s.io") for it in ("Mutating", "Validating")
+    )
 
 
 def calls_a_service(obj: Obj) -> bool:

@@ -1,3 +1,4 @@
+from .arguments import UnreadableCommand as UnreadableCommand, container_arguments as container_arguments
 from .file import (
     REFERENCE as REFERENCE,
     DeploymentSettings as DeploymentSettings,

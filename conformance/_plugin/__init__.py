@@ -3,7 +3,7 @@
 import pytest
 
 from kubeproof.conformance._plugin import debugger, fixtures, hooks, masking, options, proxy, workers
-from kubeproof.conformance._plugin.checks import options as check_options
+from kubeproof.conformance._plugin.checks import pytest_options as check_options
 from kubeproof.conformance._plugin.false_passes import hooks as false_pass_hooks
 from kubeproof.conformance._plugin.reporting import hooks as reporting_hooks
 

@@ -25,7 +25,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 @pytest.fixture
 def _kube_context(request: pytest.FixtureRequest) -> Iterator["TestContext"]:
     state, environment = _start_environment(request)
-    from kubeproof.conformance._plugin.context import context_for_test  # only now: see `embedded_cluster`
+    # Imported only now: it needs the `kubernetes` client, whose slow import overlaps the API server's start.
+    from kubeproof.conformance._plugin.context import context_for_test
 
     with context_for_test(request.node, state, environment) as context:
         yield context

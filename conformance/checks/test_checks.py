@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from kubeproof.conformance._checks import Check, all_checks
-from kubeproof.conformance._plugin.checks.session import CheckSession
+from kubeproof.conformance._plugin.interface import CheckSession
 
 
 def _case(check: Check) -> object:

@@ -63,6 +63,8 @@ class Ambiguous(Exception):
 
 def checked_path(text: str) -> FieldPath:
     """Parse a path that was given to a matcher."""
+    if isinstance(text, str) and text.startswith("/"):
+        raise MatcherMisuse(f"{text!r} is a JSON pointer. Write a path with dots, such as status.phase.")
     try:
         return parse_path(text)
     except ValueError as error:

@@ -50,8 +50,9 @@ def refuse_partial_object(wanted: Mapping[Any, Any], found: Mapping[Any, Any], p
     if not (wanted and context().may_be_negated and is_object(found)):
         return
     metadata = plain(wanted.get("metadata"))
-    lacks_uid = isinstance(metadata, Mapping) and "uid" in found["metadata"] and "uid" not in metadata
-    if lacks_uid or any(key in found and key not in wanted for key in ("apiVersion", "kind", "metadata")):
+    identity = (key for key in ("uid", "namespace") if key in found["metadata"])
+    lacks_identity = isinstance(metadata, Mapping) and any(key not in metadata for key in identity)
+    if lacks_identity or any(key in found and key not in wanted for key in ("apiVersion", "kind", "metadata")):
         raise _misuse(_PARTIAL, context().path + path)
 
 
@@ -134,6 +135,8 @@ def _for_fields(wanted: object, found: object) -> str | None:
         return "a field never equals a member of an Enum. Use its .value"
     if isinstance(wanted, bytes):
         return "a field never equals bytes. Decode them"
+    if isinstance(found, bool) and type(wanted) in (int, float):
+        return "a number never equals a boolean. Use True or False"
     if type(wanted) not in _JSON_TYPES and not isinstance(wanted, tuple | Set):
         return None
     ours = _JSON_TYPES.get(type(wanted), f"a {type(wanted).__name__}")

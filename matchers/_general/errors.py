@@ -12,7 +12,7 @@ from .._base.show import show
 from .._base.subjects import Raised, Returned, describe_error, result_of
 from .._comparison.matcher import Matcher, Phrase, describe_raised, judge, no_value, wrong_kind
 from .._comparison.never_equal import refuse_on_selection
-from .outcomes import check_success, is_test_mistake, refuse_unchecked
+from .outcomes import check_success, is_test_mistake, refuse_unchecked, warn_if_assertion
 from .text import brief, message_matcher
 
 __tracebackhide__ = True
@@ -58,7 +58,11 @@ def have_occurred() -> Matcher:
     matcher = of_errors("have_occurred", "fail with an error", lambda _: True)
 
     def judge_outcome(seen: object) -> MatchResult:
-        return no_value(seen) if isinstance(seen, Raised) and is_test_mistake(seen.error) else judge(matcher, seen)
+        if isinstance(seen, Raised):
+            if is_test_mistake(seen.error):
+                return no_value(seen)
+            warn_if_assertion(seen.error)
+        return judge(matcher, seen)
 
     return Matcher(str(matcher), judge_outcome)
 

@@ -18,6 +18,7 @@ from .._comparison.compare import as_matcher
 from .._comparison.matcher import Matcher, judge, judge_at, of_values, run_user_code, wrong_kind
 from .._comparison.members import items_of
 from .._comparison.near_misses import near_keys, unless_misspelled
+from .._comparison.never_equal import refuse_partial_object
 from .collections import be_element_of
 from .text import brief
 
@@ -79,7 +80,10 @@ def match_keys(keys: Mapping[Any, object], *, ignore_extras: bool = False, ignor
     """A map has exactly these keys, and each value matches."""
 
     def entries(value: object) -> dict[Step, list[Any]]:
-        return {key: [item] for key, item in _mapping("match_keys", value).items()}
+        found = _mapping("match_keys", value)
+        if not ignore_extras:
+            refuse_partial_object(keys, found, ())
+        return {key: [item] for key, item in found.items()}
 
     return _strict("keys", _mapping("match_keys", keys), entries, ignore_extras, ignore_missing)
 

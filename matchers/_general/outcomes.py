@@ -13,6 +13,7 @@ from kubeproof._formats.status import statuses_of
 from .._base.callers import warn_user
 from .._base.result import MatcherMisuse
 from .._base.subjects import Returned, is_unread
+from .._comparison.context import context
 
 __tracebackhide__ = True
 
@@ -30,6 +31,15 @@ def is_test_mistake(error: BaseException) -> bool:
     return isinstance(error, _TYPOS) or (
         isinstance(error, ValueError) and any(module.startswith(_OUR_PACKAGES) for module in modules)
     )
+
+
+def warn_if_assertion(error: BaseException) -> None:
+    """For an error that is about to satisfy `have_occurred`. The test may be about that assertion, or may not."""
+    if isinstance(error, AssertionError) and not context().negated:
+        warn_user(
+            "The error that occurred is a failed assertion inside the function. "
+            "If that is what the test expects, write match_error(AssertionError)."
+        )
 
 
 def refuse_unchecked(name: str, returned: Returned) -> None:

@@ -16,7 +16,7 @@ from .._base.subjects import is_unread, is_watchable
 from .._comparison.compare import Comparison
 from .._comparison.context import context
 from .._comparison.matcher import Matcher, of_values, wrong_kind
-from .._comparison.near_misses import near_miss
+from .._comparison.near_misses import mismatch, near_miss
 from .._comparison.never_equal import refuse_never_equal, refuse_on_selection
 
 __tracebackhide__ = True
@@ -25,9 +25,11 @@ __tracebackhide__ = True
 def be_identical_to(expected: object) -> Matcher:
     """The very same object, as by `is`."""
 
-    def test(value: object) -> bool:
+    def test(value: object) -> MatchResult | bool:
         if is_watchable(expected):
             refuse_never_equal(expected, value)
+        if context().in_object and isinstance(expected, str | int | float) and value != expected:
+            return mismatch(expected, value)
         return value is expected
 
     return of_values(lambda: f"be identical to {show(expected)}", test)

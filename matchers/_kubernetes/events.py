@@ -2,6 +2,7 @@
 
 from kubeproof._formats.objects import Obj, group_of, title_of
 
+from .._base.callers import warn_user
 from .._base.plain import is_object, plain
 from .._base.result import MatchResult, because, every, some
 from .._base.show import count
@@ -22,6 +23,8 @@ def have_event(
     """
     if isinstance(type, str) and type not in ("Normal", "Warning"):
         raise wrong_kind("have_event", 'the type "Normal" or "Warning"', type)
+    if isinstance(reason, str) and reason in ("Normal", "Warning"):
+        warn_user(f"{reason} is a type of Event, but is given as the reason. Write have_event(type={reason!r}).")
     wanted = {key: text_matcher(key, value) for key, value in (("reason", reason), ("type", type)) if value is not None}
     if message is not None:
         wanted["message"] = message_matcher(message)

@@ -30,7 +30,7 @@ COMMAND = ["--", sys.executable, "controllers.py", "idles"]
         ([*GOOD, "--patience=0", *COMMAND], "seconds above 0"),
         ([*GOOD, "--service-account=manager", *COMMAND], "namespace/name"),
         ([*GOOD, "--simulate=volume", *COMMAND], "Did you mean volumes?"),
-        ([*GOOD, "--pod-cidr=10.0.0.1/8", *COMMAND], "is no range for Pods"),
+        ([*GOOD, "--pod-cidr=10.0.0.1/8", *COMMAND], "is no IPv4 range for Pods"),
         ([*GOOD, "--cluster=existing", "--context=any", *COMMAND], "give --disruptive"),
     ],
 )

@@ -64,6 +64,7 @@ def test_simulations_are_read_as_people_write_them(given, expected):
         ({"simulate": "volume"}, "Did you mean volumes"),
         ({"simulate": "none,jobs"}, "none cannot be combined"),
         ({"pod_cidr": "10.244.0.1/16"}, "has host bits set"),
+        ({"pod_cidr": "fd00::/64"}, "no IPv4 range"),
         ({"pod_cidr": "pods"}, "such as 10.244.0.0/16"),
         ({"pod_cidr": "10.244.0.1"}, "too small"),
     ],

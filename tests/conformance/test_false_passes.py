@@ -49,6 +49,12 @@ async def in_the_loop(action):
 
 class FailsAtTheEnd:
     __del__ = fails
+
+go_on = threading.Event()
+late = threading.Thread(target=lambda: (go_on.wait(), fails()), daemon=True)
+
+@check
+def test_leaves_a_daemon(): late.start()
 """
 LOST = "never reached the test"
 # The body of a test with a requirement, and what its failure says.
@@ -90,6 +96,16 @@ WRONG = {
     "assert_on_a_generator": ("assert (n == 2 for n in [1])", "a generator is always true"),
     "assert_on_a_lambda": ("assert lambda: False", "a lambda is always true"),
     "comparison_without_assert": ("for n in [1]: n == 2", "Put `assert` before it"),
+    "comparison_and_message_without_assert": ("1 == 2, 'differs'", "Put `assert` before it"),
+    "two_comparisons_without_assert": ("1 == 2 and 1 == 3", "Put `assert` before it"),
+    "all_without_assert": ("all(n == 2 for n in [1])", "Put `assert` before it"),
+    "assert_on_a_list_of_comparisons": ("assert [n == 2 for n in [1]]", "even if they are all false"),
+    "generator_not_run": ("(expect(n).to(2) for n in [1])", "nothing runs this generator"),
+    "matcher_not_applied": ("have_len(2)", "checks nothing by itself"),
+    "matches_not_asserted": ("have_len(2).matches([1])", "checks nothing by itself"),
+    "returns_an_empty_list_for_false": ("items = []\nreturn items and items[0] == 1", "Write `assert`"),
+    "returns_a_comparison_in_a_dict": ("return {'ok': 1 == 2}", "Write `assert`"),
+    "thread_of_an_earlier_test": ("go_on.set()\nlate.join()", "an earlier test, test_cases.py::test_leaves_a_daemon"),
     "returns_false": ("return 1 == 2", "Write `assert`"),
     "returns_true": ("return 1 == 1", "Write `assert`"),
     "returns_a_comparison_and_a_message": ("return 1 == 2, 'differs'", "Write `assert`"),
@@ -107,6 +123,8 @@ RIGHT = {
     "to_thread_raises": "with pytest.raises(AssertionError): asyncio.run(asyncio.to_thread(fails))",
     "another_error_is_ignored": "with ThreadPoolExecutor() as pool: pool.submit(refused)",
     "comparison_meant_to_raise": "with pytest.raises(TypeError): 1 < 'a'",
+    "comparison_guards_a_call": "1 == 2 and fails()",
+    "assert_on_a_filtered_list": "assert [n == 1 for n in [1] if n]",
     "returns_what_it_checked": "return expect([1]).to(have_len(1))",
 }
 OTHER_SHAPES = """

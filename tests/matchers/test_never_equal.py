@@ -35,6 +35,9 @@ MISTAKES = {
     "manifest against the stored object": ([POD], m.contain_element(AS_SENT), "match_object"),
     "partial dict in equal_object": (POD, m.equal_object({"status": POD["status"]}), "match_object"),
     "partial dict in be_equivalent_to": (POD, m.be_equivalent_to({"kind": "Pod"}), "match_object"),
+    "partial dict in match_keys": (POD, m.match_keys({"kind": "Pod"}), "match_object"),
+    "manifest in equal_object": (POD, m.equal_object(AS_SENT), "match_object"),
+    "number against a boolean": (POD | {"spec": {"hostIPC": True}}, m.have_field("spec.hostIPC", 1), "True or False"),
     "partial metadata": (POD, m.have_field("metadata", {"name": "web"}), "match_object"),
     "partial condition": (POD, m.have_field("status.conditions", m.contain_element({"type": "Ready"})), "match_object"),
     "partial conditions": (
@@ -126,3 +129,23 @@ def test_a_dict_that_may_be_partial_or_an_earlier_version_warns_on_the_users_lin
     with pytest.warns(RuntimeWarning, match=r"leaves out fields, such as status\.podIP") as caught:
         expect(POD).not_to(m.have_field("status", {"phase": "Running"}))
     assert caught[0].filename == __file__
+
+
+def test_a_json_pointer_is_no_path():
+    with pytest.raises(MatcherMisuse, match="JSON pointer"):
+        m.have_existing_field("/status/phase")
+
+
+def test_a_type_given_as_an_events_reason_gets_a_warning():
+    with pytest.warns(RuntimeWarning, match="type='Warning'"):
+        m.have_event("Warning")
+
+
+def test_a_failed_assertion_taken_for_the_expected_error_gets_a_warning():
+    with pytest.warns(RuntimeWarning, match="a failed assertion"):
+        expect(lambda: expect(1).to(2)).to(m.have_occurred())
+
+
+def test_identity_with_a_number_given_as_text_is_a_near_miss():
+    with pytest.raises(AssertionError, match="One is text"):
+        expect(POD | {"spec": {"priority": 3}}).not_to(m.have_field("spec.priority", m.be_identical_to("3")))

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, is_kind, title_of
 from kubeproof.cluster._internal import CertificateAuthority
 from kubeproof.conformance._environment.deployments.service_references import service_references
 from kubeproof.conformance._environment.deployments.workload import Workload
@@ -36,7 +36,7 @@ class Certificates:
             for obj in objects
             if obj["kind"] == "Certificate" and obj["apiVersion"].startswith("cert-manager.io/")
         }
-        self._secrets = {_key(obj): obj for obj in objects if obj["kind"] == "Secret"}
+        self._secrets = {_key(obj): obj for obj in objects if is_kind(obj, "Secret")}
         self.secrets: list[Obj] = []
         for secret in self._issue_secrets():
             self._secrets[_key(secret)] = secret
@@ -82,7 +82,7 @@ class Certificates:
                 raise ValueError(f"{title_of(certificate)} has no spec.secretName.")
             names = [*(spec.get("dnsNames") or []), *(spec.get("ipAddresses") or [])] or [spec["secretName"]]
             yield self._secret(self._cert_manager, _namespace(certificate), spec["secretName"], names)
-        for service in (obj for obj in self._objects if obj["kind"] == "Service"):
+        for service in (obj for obj in self._objects if is_kind(obj, "Service")):
             for name in filter(None, (dig(service, "metadata", "annotations", key) for key in _OPENSHIFT_SECRET)):
                 dns_name = f"{service['metadata']['name']}.{_namespace(service)}.svc"
                 yield self._secret(self.fallback_authority, _namespace(service), name, _with_suffix([dns_name]))
@@ -100,7 +100,7 @@ class Certificates:
 
     def _names_without_authority(self, workload: Workload) -> list[str]:
         """The DNS names under which the API server is to call the workload, with nothing said of whom to trust."""
-        services = {_key(obj) for obj in self._objects if obj["kind"] == "Service" and workload.is_selected_by(obj)}
+        services = {_key(obj) for obj in self._objects if is_kind(obj, "Service") and workload.is_selected_by(obj)}
         names = {
             reference.dns_name
             for obj in self._objects

@@ -3,7 +3,7 @@
 import copy
 import warnings
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, dig, is_kind, title_of
 from kubeproof.cluster._internal import is_crd
 from kubeproof.conformance._environment.deployments.certificates import Certificates
 from kubeproof.conformance._environment.deployments.router import Router
@@ -11,19 +11,18 @@ from kubeproof.conformance._environment.deployments.service_references import se
 from kubeproof.conformance._environment.deployments.workload import Workload
 from kubeproof.conformance._environment.installation import runs_in_cluster
 
-# They would start more Pods of a Deployment, for which there is no process.
-_AUTOSCALERS = ("HorizontalPodAutoscaler",)
-
 
 def adapt_manifests(objects: list[Obj], certificates: Certificates, router: Router) -> list[Obj]:
     """All but the workloads, with certificates supplied and with Services leading to the local processes."""
     replaced = {title_of(secret) for secret in certificates.secrets}
     services = [obj for obj in objects if is_service(obj)]
+    called = {reference.service for obj in objects for reference in service_references(obj)}
     adapted = []
     for obj in objects:
-        if runs_in_cluster(obj) or obj["kind"] in _AUTOSCALERS or title_of(obj) in replaced:
+        # An autoscaler would start more Pods of a Deployment, for which there is no process.
+        if runs_in_cluster(obj) or is_kind(obj, "HorizontalPodAutoscaler", "autoscaling") or title_of(obj) in replaced:
             continue
-        if is_service(obj):
+        if is_service(obj) and _address(obj) in called:
             adapted.append(router.routed_service(obj))
         elif not service_references(obj):
             adapted.append(obj)
@@ -44,12 +43,16 @@ def target_ports(workload: Workload, objects: list[Obj]) -> frozenset[int]:
 
 
 def is_service(obj: Obj) -> bool:
-    return (obj["apiVersion"], obj["kind"]) == ("v1", "Service")
+    return is_kind(obj, "Service")
+
+
+def _address(service: Obj) -> tuple[str, str]:
+    return dig(service, "metadata", "namespace") or "default", service["metadata"]["name"]
 
 
 def _adapt_caller(caller: Obj, services: list[Obj], certificates: Certificates, router: Router) -> Obj | None:
     unserved = {
-        (dig(service, "metadata", "namespace") or "default", service["metadata"]["name"])
+        _address(service)
         for service in services
         if dig(service, "spec", "selector") and not router.workload_behind(service)
     }

@@ -124,9 +124,9 @@ class DeploymentLauncher(Launcher):
         self._runtime = Runtime()
         self.notices += filter(None, [self._runtime.notice])
         (folder := self._access.folder / "pods").mkdir(mode=0o700)
+        certificates = Certificates(objects, workloads, folder)  # its server needs one, even if nothing will call it
         if self._access.host_address is None:
             objects = self._without_callers(objects, [obj for obj in objects if service_references(obj)])
-        certificates = Certificates(objects, workloads, folder)
         router = Router(self._admin, self._access, workloads, connect=self._connect, adopt=self._adopt)
         self._background.callback(router.close)
         self._webhooks = WebhookReadiness(self._admin, router, certificates.fallback_authority)
@@ -221,7 +221,13 @@ class DeploymentLauncher(Launcher):
         is_alone = self._access.is_ours and len(self._replicas) == 1
         holder = "" if is_alone else replica.hostname
         return release_leader_lease(
-            self._admin, started=started, own_namespaces=self.scope.namespaces, holder=holder, known=self.known_leases
+            self._admin,
+            started=started,
+            own_namespaces=self.scope.namespaces,
+            holder=holder,
+            # A StatefulSet of the same name in another namespace has Pods of the same names.
+            only_in=None if self._access.is_ours else replica.workload.namespace,
+            known=self.known_leases,
         )
 
 

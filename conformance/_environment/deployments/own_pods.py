@@ -29,6 +29,10 @@ class OwnPods:
         template = manifest["spec"]["template"]
         metadata = template["metadata"] = template.get("metadata") or {}
         metadata["annotations"] = (metadata.get("annotations") or {}) | {_STANDS_FOR: self._mark(workload)}
+        # A claim would outlive the run, and on an existing cluster cost a real disk.
+        for claim in manifest["spec"].pop("volumeClaimTemplates", None) or []:
+            others = [it for it in template["spec"].get("volumes") or [] if it["name"] != claim["metadata"]["name"]]
+            template["spec"]["volumes"] = [*others, {"name": claim["metadata"]["name"], "emptyDir": {}}]
         template["spec"].pop("nodeName", None)
         template["spec"] |= {"nodeName": self._node} if self._node else {"schedulerName": _NO_SCHEDULER}
         return manifest

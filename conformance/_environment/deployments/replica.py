@@ -13,7 +13,6 @@ from pathlib import Path
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import Api, ignoring
-from kubeproof.conformance._environment.deployments.arguments import UnreadableCommand, container_arguments
 from kubeproof.conformance._environment.deployments.container_env import container_env, expand_references
 from kubeproof.conformance._environment.deployments.credentials import Credentials
 from kubeproof.conformance._environment.deployments.pod_data import MissingData, PodData
@@ -21,7 +20,7 @@ from kubeproof.conformance._environment.deployments.probes import PROBE_ERRORS, 
 from kubeproof.conformance._environment.deployments.volumes import Volumes
 from kubeproof.conformance._environment.deployments.workload import Workload
 from kubeproof.conformance._environment.sandbox import Container, ContainerSpec, Mount, Runtime
-from kubeproof.conformance._implementation import Implementation
+from kubeproof.conformance._implementation import Implementation, UnreadableCommand, container_arguments
 
 _LOOPBACK = "127.0.0.1"
 _LEADER_ELECTION_FLAG = re.compile(r"(--?(?:enable-)?leader-elect(?:ion)?)(?:=true)?")
@@ -105,8 +104,7 @@ class Replica:
         return self._volumes is not None and (kind, name) in self._volumes.sources
 
     def update_volumes(self) -> None:
-        """As with a kubelet, a volume keeps its contents if its ConfigMap or Secret is deleted."""
-        with self._updating, suppress(MissingData):
+        with self._updating, suppress(MissingData):  # the start reports that
             if self._volumes and self._credentials:
                 self._read_pod_again()
                 self._volumes.update(self._data(), self._credentials)

@@ -94,12 +94,12 @@ class Router:
         with self._updating:
             routes: list[Route] = []
             services = [service for service in self._live_services() if _uid(service) not in self._foreign_uids]
-            ours = {_key(service) for service in services if self._is_reachable and self.workload_behind(service)}
+            ours = {_key(service) for service in services if self.workload_behind(service)}
             for live in self._live_callers():
                 if _uid(live) in self._foreign_uids or not any(it.service in ours for it in service_references(live)):
                     continue
                 caller = self._adopt(copy.deepcopy(live))
-                found = self.route_references(caller, services)
+                found = self.route_references(caller, services) if self._is_reachable else []
                 for service in services:
                     if any(route.reference.service == _key(service) for route in found):
                         self._replace(service, self.routed_service(service))

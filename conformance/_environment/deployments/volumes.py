@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kubeproof._formats.objects import Obj
 from kubeproof.conformance._environment.deployments.container_env import expand_references
 from kubeproof.conformance._environment.deployments.credentials import Credentials
-from kubeproof.conformance._environment.deployments.pod_data import PodData
+from kubeproof.conformance._environment.deployments.pod_data import MissingData, PodData
 from kubeproof.conformance._environment.sandbox import Mount
 
 _PROJECTED_TYPES = ("configMap", "secret", "downwardAPI", "projected")
@@ -43,9 +43,18 @@ class Volumes:
         self.revision = 0
 
     def update(self, data: PodData, credentials: Credentials) -> None:
+        """As with a kubelet, a volume keeps its contents if its ConfigMap or Secret is deleted."""
         for name, volume in self._volumes.items():
             (folder := self._folder / name).mkdir(parents=True, exist_ok=True)
-            if _is_projected(volume) and (files := _files_of(volume, data, credentials)) != self._written.get(name):
+            if not _is_projected(volume):
+                continue
+            try:
+                files = _files_of(volume, data, credentials)
+            except MissingData:
+                if name in self._written:
+                    continue
+                raise
+            if files != self._written.get(name):
                 _write_atomically(folder, files)
                 self._written[name] = files
                 self.revision += 1

@@ -1,5 +1,6 @@
 """A plain process in the place of a container. Its volumes are under a private folder, and it is told so."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -24,9 +25,16 @@ def start_plainly(spec: ContainerSpec) -> Container:
 
 
 def relocated(text: str, mounts: Sequence[Mount], root: Path) -> str:
-    """Put `root` before each path in `text` that leads into a volume."""
+    """Put `root` before each path in `text` that leads into a volume.
+
+    A volume at /tmp also covers files of this machine, such as the kubeconfig. Their paths stay as they are.
+    """
     if not mounts:
         return text
+
+    def redirect(path: re.Match[str]) -> str:
+        in_volume = f"{root}{path[0]}"
+        return path[0] if os.path.lexists(path[0]) and not os.path.lexists(in_volume) else in_volume
+
     mount_paths = "|".join(re.escape(str(mount.mount_path)) for mount in mounts)
-    path_in_volume = rf"(?:^|(?<=[=:,\s])|(?<=file://))(?:{mount_paths})(?=$|[/:,\s])"
-    return re.sub(path_in_volume, lambda path: f"{root}{path[0]}", text)
+    return re.sub(rf"(?:^|(?<=[=:,\s])|(?<=file://))(?:{mount_paths})(?=$|[/:,\s])[^:,\s]*", redirect, text)

@@ -1,10 +1,12 @@
 """Choosing which of a project's programs stands in for which container, and with what arguments."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from kubeproof._formats.objects import Obj
+from kubeproof.conformance._implementation.arguments import UnreadableCommand, container_arguments
 from kubeproof.conformance._implementation.project.entrypoint import command_line, find_dockerfile
 from kubeproof.conformance._implementation.project.programs import Program, kopf_handlers, python_target
 from kubeproof.conformance._implementation.project.source_tree import SourceTree
@@ -20,26 +22,26 @@ _KOPF_SCOPE = re.compile(r"-A|-n|--all-namespaces|--namespace(=.*)?")
 
 
 @dataclass(frozen=True)
-class Process:
+class ControllerProcess:
     """One process of the controller."""
 
     # None if the manifests have no Deployment for it.
     workload: Obj | None
     # None if it cannot be told.
     program: Program | None
-    # None if the container's own `args` are right.
+    # None if those that the container gives are right.
     args: list[str] | None = None
 
 
-def find_processes(tree: SourceTree, programs: list[Program], objects: list[Obj]) -> list[Process]:
+def find_processes(tree: SourceTree, programs: list[Program], objects: list[Obj]) -> list[ControllerProcess]:
     """First the likeliest controller, then each other workload that is named after a program of its own."""
     dockerfile = find_dockerfile(tree)
     workloads = sorted(filter(is_workload, objects), key=lambda obj: -controller_likeness(obj, objects))
     if not workloads:
         line = command_line({}, dockerfile)
         program = _best(programs, [*map(_base_name, line), tree.folder.name], "", at_least=0)
-        return [Process(None, program, _arguments(tree, program, line, []) if program else None)]
-    processes: list[Process] = []
+        return [ControllerProcess(None, program, _arguments(tree, program, line, []) if program else None)]
+    processes: list[ControllerProcess] = []
     for workload in workloads:
         container = main_container(workload)
         # The Dockerfile can describe only one of several images.
@@ -51,10 +53,20 @@ def find_processes(tree: SourceTree, programs: list[Program], objects: list[Obj]
         if is_same_image and len(programs) == 1:
             program = programs[0]
         if program or not processes:
-            own = words(container, "args")
-            args = _arguments(tree, program, line, own) if program else own
-            processes.append(Process(workload, program, None if args == own else args))
+            args = _arguments(tree, program, line, words(container, "args")) if program else None
+            processes.append(
+                ControllerProcess(
+                    workload, program, args if program and args != _run_time_arguments(container, program) else None
+                )
+            )
     return processes
+
+
+def _run_time_arguments(container: Obj, program: Program) -> list[str] | None:
+    """What the program gets if its table has no `args`. Those follow later edits of the manifests."""
+    with suppress(UnreadableCommand):
+        return container_arguments({key: words(container, key) for key in ("command", "args")}, program.command)
+    return None
 
 
 def _best(programs: list[Program], names: list[str], workload: str, *, at_least: int) -> Program | None:

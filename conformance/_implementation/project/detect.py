@@ -5,11 +5,11 @@ from pathlib import Path
 
 from kubeproof._formats.objects import dig
 from kubeproof.cluster._internal import is_crd
-from kubeproof.conformance._implementation.project.commands import Process, find_processes
+from kubeproof.conformance._implementation.project.commands import ControllerProcess, find_processes
 from kubeproof.conformance._implementation.project.custom_kinds import CustomKind, go_reconcilers, scaffolded_kinds
 from kubeproof.conformance._implementation.project.layout import Layout, find_layout
 from kubeproof.conformance._implementation.project.programs import Program, find_programs
-from kubeproof.conformance._implementation.project.samples import Sample, find_sample
+from kubeproof.conformance._implementation.project.samples import SampleFile, find_sample
 from kubeproof.conformance._implementation.project.source_tree import ProjectError, SourceTree
 from kubeproof.conformance._implementation.project.workloads import watched_namespace
 
@@ -20,9 +20,9 @@ class Project:
     layout: Layout
     programs: list[Program]
     # The first is the likeliest to be the controller.
-    processes: list[Process]
+    processes: list[ControllerProcess]
     kinds: list[CustomKind]
-    sample: Sample | None
+    sample: SampleFile | None
     # Whether the sample's reconciler is still as kubebuilder wrote it, and so does nothing.
     has_empty_reconciler: bool
 

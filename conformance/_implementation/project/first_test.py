@@ -9,7 +9,7 @@ import jinja2
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.yaml_writer import to_yaml
 from kubeproof.conformance._implementation.project.detect import Project
-from kubeproof.conformance._implementation.project.samples import Sample
+from kubeproof.conformance._implementation.project.samples import SampleFile
 
 
 def first_test_text(project: Project, path: PurePosixPath, sample_path: str | None) -> str:
@@ -34,7 +34,7 @@ def first_test_text(project: Project, path: PurePosixPath, sample_path: str | No
     )
 
 
-def sample_text(sample: Sample) -> str:
+def sample_text(sample: SampleFile) -> str:
     """A file for a sample whose dependencies were elsewhere."""
     metadata = sample.subject["metadata"]
     annotations = (metadata.get("annotations") or {}) | {"kubeproof.test/sample": "true"}

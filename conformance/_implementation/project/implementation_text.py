@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from kubeproof.conformance._implementation.project.commands import Process
+from kubeproof.conformance._implementation.project.commands import ControllerProcess
 from kubeproof.conformance._implementation.project.detect import Project
 from kubeproof.conformance._implementation.project.workloads import containers, main_container
 
@@ -59,7 +59,7 @@ def _lines(project: Project, sample: str | None) -> Iterator[str]:
         yield from _deployment(project, process) if process.workload else _plain_command(process)
 
 
-def _deployment(project: Project, process: Process) -> Iterator[str]:
+def _deployment(project: Project, process: ControllerProcess) -> Iterator[str]:
     workload, program = process.workload, process.program
     assert workload is not None
     if process is project.processes[0]:
@@ -75,7 +75,7 @@ def _deployment(project: Project, process: Process) -> Iterator[str]:
         yield _setting("env", program.env)
 
 
-def _plain_command(process: Process) -> Iterator[str]:
+def _plain_command(process: ControllerProcess) -> Iterator[str]:
     yield "# The manifests have no Deployment, so this runs as an administrator. It finds its cluster in KUBECONFIG."
     if (program := process.program) is None:
         yield '# Fill in: command = ["path/to/controller"]'

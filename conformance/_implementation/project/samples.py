@@ -17,7 +17,7 @@ _CLUSTER_SCOPED = ("Namespace", "Node", "PersistentVolume", "StorageClass", "Clu
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleFile:
     file: PurePosixPath
     subject: Obj
     dependencies: list[Obj]
@@ -33,7 +33,7 @@ class Sample:
 
 def find_sample(
     tree: SourceTree, kinds: list[CustomKind], installed: tuple[PurePosixPath, ...], reconciled: set[str]
-) -> Sample | None:
+) -> SampleFile | None:
     """An object of the project's own kinds, or if it has none, one with an annotation or label of the project's."""
     files = [file for file in tree.manifest_files() if file not in installed]
     is_subject: Callable[[Obj], bool] = (lambda obj: _kind_of(obj, kinds) is not None) if kinds else _is_marked(tree)
@@ -66,7 +66,7 @@ def find_sample(
         # `kubeproof check` copies what shares the subject's namespace, and a reference by namespace would not follow.
         subject = in_namespace(subject, "sample")
         dependencies = [obj if _namespace(obj) else in_namespace(obj, "sample") for obj in dependencies]
-    return Sample(file, subject, dependencies, _kind_of(subject, kinds), is_whole)
+    return SampleFile(file, subject, dependencies, _kind_of(subject, kinds), is_whole)
 
 
 def _referred_to(objects: list[Obj], nearby: list[Obj]) -> list[Obj]:

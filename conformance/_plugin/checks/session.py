@@ -11,7 +11,7 @@ import pytest
 from kubeproof.cluster import ClusterError
 from kubeproof.conformance._environment import ClusterLock
 from kubeproof.conformance._plugin.checks.check_options import check_options_of
-from kubeproof.conformance._plugin.checks.options import SUMMARY
+from kubeproof.conformance._plugin.checks.pytest_options import SUMMARY
 from kubeproof.conformance._plugin.reporting.outcomes import cannot_judge, does_not_apply
 from kubeproof.conformance._plugin.stash_keys import CAVEATS, CLUSTER
 from kubeproof.conformance._plugin.state import state_of

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from multiprocessing.pool import ApplyResult, MapResult
 from types import CoroutineType, FrameType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pytest
 
@@ -24,6 +25,8 @@ __tracebackhide__ = True
 # on purpose, such as that of the loser in a race to create an object.
 _FAILURES = (AssertionError, pytest.fail.Exception, NameError, TypeError, AttributeError, LookupError)
 _JOIN_TIMEOUT = 2.0
+# An error in one of these fails whichever test is running, which must then name the right one.
+_OUTLIVED_THEIR_TEST: WeakKeyDictionary[threading.Thread, str] = WeakKeyDictionary()
 
 
 @dataclass
@@ -75,6 +78,7 @@ class BackgroundErrors:
         running = self._join_threads()
         self._report(first=0)
         for thread in running:
+            _OUTLIVED_THEIR_TEST[thread] = self._item.nodeid
             frames = _frames_of(thread)
             message = f"The thread {thread.name} was still running when its test ended. Join it, so that it can fail."
             if any(map(_is_in_matchers, frames)):
@@ -120,6 +124,8 @@ class BackgroundErrors:
 
         def excepthook(event: threading.ExceptHookArgs) -> None:
             if event.exc_value:
+                if event.thread and (test := _OUTLIVED_THEIR_TEST.get(event.thread)):
+                    event.exc_value.add_note(f"Its thread was started by an earlier test, {test}.")
                 self._errors.append(_Error(event.exc_value, "a thread", needs_warning=False))
             previous(event)
 

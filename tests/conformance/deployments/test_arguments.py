@@ -2,8 +2,8 @@ import shlex
 
 import pytest
 
-from kubeproof.conformance._environment.deployments.arguments import UnreadableCommand, container_arguments
 from kubeproof.conformance._environment.deployments.container_env import expand_references
+from kubeproof.conformance._implementation.arguments import UnreadableCommand, container_arguments
 
 
 @pytest.mark.parametrize(

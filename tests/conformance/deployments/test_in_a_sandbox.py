@@ -38,8 +38,18 @@ def main_operator():
         {"name": "ABSENT", "valueFrom": {"secretKeyRef": {"name": "absent", "key": "user", "optional": True}}},
         {"name": "GREETING", "value": "$(USER_NAME) of $(APP), $(UNKNOWN)"},
     ]
+    operator.add("v1", "ConfigMap", "passing", data={"key": "stays"})
+    operator.mount("/etc/passing", {"configMap": {"name": "passing"}})
     operator.mount("/etc/settings", {"configMap": {"name": "settings"}})
     operator.mount("/config.yaml", {"configMap": {"name": "settings"}}, subPath="config.yaml")
+    operator.mount("/by-variable", {"configMap": {"name": "settings"}}, subPathExpr="$(SETTING)")
+    operator.container["env"].append({"name": "SETTING", "value": "LEVEL"})
+    operator.mount(
+        "/vault", {"projected": {"sources": [{"serviceAccountToken": {"path": "token", "audience": "vault"}}]}}
+    )
+    operator.add("v1", "Service", "metrics", spec={"selector": {"app": "main"}, "ports": [{"port": 8081}]})
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "main"}
+    operator.add("autoscaling/v2", "HorizontalPodAutoscaler", spec={"scaleTargetRef": target, "maxReplicas": 3})
     operator.mount("/tmp", {"emptyDir": {}})
     sources = [
         {"secret": {"name": "login", "items": [{"key": "user", "path": "login/name"}]}},
@@ -149,7 +159,12 @@ def test_the_api_server_answers_under_its_service_name(client):
 
 @pytest.mark.parametrize(
     ("path", "text"),
-    [("/config.yaml", "first"), ("/tmp/projected/login/name", "ann"), ("/tmp/projected/namespace", "operators")],
+    [
+        ("/config.yaml", "first"),
+        ("/by-variable", "3"),
+        ("/tmp/projected/login/name", "ann"),
+        ("/tmp/projected/namespace", "operators"),
+    ],
 )
 def test_volumes_are_at_their_mount_paths(client, path, text):
     assert MAIN.ask(client, f"Path({path!r}).read_text()") == text
@@ -157,11 +172,25 @@ def test_volumes_are_at_their_mount_paths(client, path, text):
 
 def test_a_config_map_volume_is_read_only_and_follows_its_config_map(client):
     assert MAIN.ask(client, "attempt(Path('/etc/settings/new').touch)") == "Read-only file system"
+    client.ref("ConfigMap", "passing", namespace="operators").delete()  # which must not hold up the other volumes
     settings = client.ref("ConfigMap", "settings", namespace="operators")
     for value, names in (("now", ["LEVEL", "added", "config.yaml"]), (None, ["LEVEL", "config.yaml"])):
         settings.patch({"data": {"added": value}})
         listing = "sorted(path.name for path in Path('/etc/settings').glob('[!.]*'))"
         eventually(lambda: MAIN.ask(client, listing), timeout=60).should(equal(names))  # noqa: B023
+    assert MAIN.ask(client, "Path('/etc/passing/key').read_text()") == "stays"
+
+
+def test_a_token_for_another_audience_names_it(client):
+    claims = "json.loads(base64.urlsafe_b64decode(Path('/vault/token').read_text().split('.')[1] + '=='))"
+    assert MAIN.ask(client, f"{claims}['aud']") == ["vault"]
+
+
+def test_only_a_service_that_the_api_server_calls_is_changed_and_no_autoscaler_is_installed(client):
+    services = client.all("Service", namespace="operators").get()
+    types = {service["metadata"]["name"]: service["spec"]["type"] for service in services}
+    assert (types["main"], types["metrics"]) == ("ExternalName", "ClusterIP")
+    assert client.all("HorizontalPodAutoscaler", namespace="*").get() == []
 
 
 def test_the_project_is_visible_and_the_rest_of_tmp_is_private(client, environment):

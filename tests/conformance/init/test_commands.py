@@ -70,14 +70,15 @@ def test_the_build_and_the_command(init, files, build, command):
         ({"command": ["/manager"], "args": ["-v"]}, "", None),
         ({"args": ["-v"]}, "", None),
         ({"args": ["serve", "-v"]}, "", None),
-        ({"command": ["/manager", "serve"], "args": ["-v"]}, "", ["serve", "-v"]),
+        ({"command": ["/manager", "serve"], "args": ["-v"]}, "", None),
         ({"command": ["sh", "-c", "sleep 1 && exec /manager --in=$HOME"]}, "", ["--in=$(HOME)"]),
-        ({"args": ["/manager", "-v"]}, "", ["-v"]),
+        ({"args": ["/manager", "-v"]}, "", None),
+        ({"args": ["manager", "-v"]}, 'FROM a\nENTRYPOINT ["/operator"]', ["manager", "-v"]),
         ({"args": ["-v"]}, 'FROM a\nCMD ["b"]\nFROM c\nENTRYPOINT ["tini", "--", "/m", "run"]', ["run", "-v"]),
         ({}, 'FROM a\r\nENTRYPOINT ["/manager"]\r\nCMD ["serve", \\\r\n "-v"]\r\n', ["serve", "-v"]),
     ],
 )
-def test_arguments_in_the_entrypoint_are_kept(init, container, dockerfile, args):
+def test_args_are_written_only_if_the_container_would_give_others(init, container, dockerfile, args):
     assert init(GO | plain(**container) | {"Dockerfile": dockerfile}).deployment.get("args") == args
 
 

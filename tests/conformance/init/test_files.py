@@ -1,6 +1,7 @@
 """The sample, the first test and the pytest settings that `kubeproof init` writes."""
 
 import ast
+import json
 
 import pytest
 
@@ -90,7 +91,8 @@ def test_the_sample_goes_in_the_namespace_that_is_watched(tmp_path, container, n
 
 def test_names_from_the_project_stay_text(init):
     name = """examples/a "b" \\{{ 1 }}'é.yaml"""
-    done = init(GO | without(plain(command=["/m", '"\n\x7f']), "examples/widget.yaml") | {name: widget()})
+    dockerfile = "FROM a\nENTRYPOINT " + json.dumps(["/m", '"\n\x7f'])
+    done = init(GO | without(plain(), "examples/widget.yaml") | {name: widget(), "Dockerfile": dockerfile})
     assert (done.settings["samples"], done.deployment["args"]) == ([name], ['"\n\x7f'])
     assert f"../{name}" in [node.value for node in ast.walk(ast.parse(done.text(TEST))) if hasattr(node, "value")]
 
