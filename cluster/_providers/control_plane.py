@@ -47,6 +47,14 @@ _API_SERVER_FLAGS = (
     "--service-account-signing-key-file=accounts.key",
     "--service-cluster-ip-range=10.96.0.0/16",
     "--allow-privileged=true",
+    # The aggregation layer, as kubeadm sets it up. Without it, the server behind an APIService refuses every request.
+    "--proxy-client-cert-file=front-proxy-client.crt",
+    "--proxy-client-key-file=front-proxy-client.key",
+    "--requestheader-client-ca-file=front-proxy-ca.crt",
+    "--requestheader-allowed-names=front-proxy-client",
+    "--requestheader-username-headers=X-Remote-User",
+    "--requestheader-group-headers=X-Remote-Group",
+    "--requestheader-extra-headers-prefix=X-Remote-Extra-",
     # Simulated Nodes send no heartbeat, so nothing must wait for one.
     "--disable-admission-plugins=TaintNodesByCondition",
 )
@@ -98,6 +106,9 @@ class ControlPlane:
         write_key(folder / "accounts.key")
         self._authority.issue(folder, "etcd", "localhost")
         self._authority.issue(folder, "server", "localhost", "127.0.0.1", *IN_CLUSTER_NAMES)
+        front_proxy = CertificateAuthority()
+        write_private(folder / "front-proxy-ca.crt", front_proxy.pem)
+        front_proxy.issue(folder, "front-proxy-client", "localhost")
 
     def start_etcd(self) -> Process:
         for stale_socket in self._folder.glob("localhost:*"):

@@ -1,5 +1,6 @@
 """Four operators side by side on one cluster, all on the same ports. With --kube-cluster=kind they run on kind."""
 
+import json
 import os
 import socket
 import sys
@@ -222,6 +223,12 @@ def test_conversion_reaches_the_container(client):
 
 def test_an_api_service_is_available_when_the_start_returns(client):
     expect(client.ref("APIService", "v1.extra.example.com").get()).to(have_condition("Available"))
+
+
+def test_an_aggregated_server_can_learn_whom_to_trust(client):
+    published = client.ref("ConfigMap", "extension-apiserver-authentication", namespace="kube-system").get()["data"]
+    assert json.loads(published["requestheader-allowed-names"]) == ["front-proxy-client"]
+    assert "BEGIN CERTIFICATE" in published["requestheader-client-ca-file"]
 
 
 def test_behind_the_proxy_each_keeps_its_account_and_a_supporting_one_is_left_alone(client, environment, tmp_path):
