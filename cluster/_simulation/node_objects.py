@@ -32,6 +32,9 @@ def ready_node(
         "kubernetes.io/hostname": name,
         "kubernetes.io/os": system,
     }
+    if beside_real_nodes and capacity.keys() & _CAPACITY.keys():
+        # kube-proxy and the network plugin select on these, tolerate every taint, and would use up that capacity.
+        del standard_labels["kubernetes.io/os"], standard_labels["beta.kubernetes.io/os"]
     # Network plugins add a route through each Node's InternalIP, and kind's exits if it cannot.
     address_type = "ExternalIP" if beside_real_nodes else "InternalIP"
     machine = uuid.uuid4()

@@ -138,7 +138,7 @@ def manifest(name, image, **more):
     for each in spec["containers"] + spec.get("initContainers", []):
         each.setdefault("image", image)
     spec |= {"automountServiceAccountToken": False, "volumes": [{"name": "scratch", "emptyDir": {}}], **more}
-    metadata = {"name": name, "finalizers": [FINALIZER] if STATES[name].delete_when else []}
+    metadata = {"name": name, "finalizers": [] if STATES[name].delete_when is None else [FINALIZER]}
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
@@ -172,7 +172,7 @@ def real_versions(kube_module, pytestconfig):
         def versions(name):
             seen = [pod for pod in histories[name].versions if isinstance(pod, dict)]
             state = STATES[name]
-            if state.delete_when and any(map(state.delete_when.matches, seen)):
+            if state.delete_when is not None and any(map(state.delete_when.matches, seen)):
                 pods[name].delete()
             # The kubelet reports a back-off only when it next syncs the Pod, which a change makes it do now.
             pods[name].patch({"metadata": {"annotations": {"example.test/now": str(time.time())}}})
@@ -188,7 +188,7 @@ def test_the_status_is_the_real_kubelets(real_versions, kube, kube_nodes, kube_p
     state = STATES[name]
     pod = kube.create(manifest(name, kube_pod_image, nodeName=kube_nodes.add().name))
     state.simulate(kube_nodes, pod)
-    if state.delete_when:
+    if state.delete_when is not None:
         eventually(pod).should(state.delete_when)
         pod.delete()
     simulated = eventually(pod).should(state.is_reached)
