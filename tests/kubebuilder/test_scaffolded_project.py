@@ -62,7 +62,7 @@ def test_it_passes_without_namespaces(widgets):
 
 def test_its_webhooks_are_really_called(widgets):
     widgets.write(
-        "tests/test_webhooks.py",
+        "test/test_webhooks.py",
         """
         from kubeproof.matchers import contain_substring, eventually
 
@@ -72,4 +72,4 @@ def test_its_webhooks_are_really_called(widgets):
                 eventually(kube_controller.log).should(contain_substring(line))
         """,
     )
-    assert "1 passed" in widgets.run("tests/test_webhooks.py")
+    assert "1 passed" in widgets.run("test/test_webhooks.py")
