@@ -51,7 +51,7 @@ def installed(wheel, tmp_path_factory):
     """The programs of a new environment that has the wheel and only what that asks for."""
     folder = tmp_path_factory.mktemp("environment")
     run(sys.executable, "-m", "venv", folder, cwd=folder)
-    run(folder / "bin/pip", "install", wheel, cwd=folder)
+    run(folder / "bin/pip", "install", "--no-compile", wheel, cwd=folder)
     return folder / "bin"
 
 

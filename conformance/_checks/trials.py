@@ -97,6 +97,7 @@ class TrialRunner:
         self.progress("confirming a finding")
         failures = [first]
         for _ in range(_REPEATS):
+            self._controller.discard()  # so that no back-off from the run before uses up this one's patience
             again = self.attempt(circumstance, trial, is_repeat=True)
             if again and any(again.topics & earlier.topics for earlier in failures):
                 if isinstance(again, SetupFailure):

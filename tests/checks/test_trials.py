@@ -51,6 +51,14 @@ def test_the_same_failure_twice_is_a_finding(runner, repeats):
     assert (raised.value.circumstance, raised.value.failure) == ("In a test", repeats[-1])
 
 
+def test_each_repeat_gets_a_new_controller(runner, controller):
+    discarded = []
+
+    runner.repeat("In a test", lambda: discarded.append(controller.discard.call_count), failure("a"))
+
+    assert discarded == [1, 2]
+
+
 def test_each_failure_that_is_not_confirmed_is_noted(runner, notes):
     runner.repeat("In a test", trial(failure("b"), None), failure("a"))
 

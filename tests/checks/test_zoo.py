@@ -110,6 +110,13 @@ def test_a_cache_of_children_must_survive_an_expiry_too(check):
     assert "never listed or watched any ConfigMap afresh" in result.stdout
 
 
+def test_a_child_may_come_back_while_its_owners_deletion_is_unseen(check):
+    result = check("relists_children_first", only="watch-expiry")
+
+    assert result.returncode == 0, result.stdout
+    assert "Not confirmed" not in result.stdout
+
+
 def test_a_declined_name_and_a_process_id_in_the_status_raise_no_alarm(check):
     result = check("declines", only="long-names,recreate", sample="sign.yaml")
 

@@ -4,6 +4,7 @@ import os
 import secrets
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import kit
@@ -275,6 +276,18 @@ def never_relists_children():
     """Its watch of Toys recovers from an expiry, and that of ConfigMaps does not."""
     kit.follow("ConfigMap", lambda *_: None, relists=False)
     kit.run(lambda toy: ensure("ConfigMap", owned(toy, name=digest(*identity(toy)))))
+
+
+def relists_children_first():
+    """Correct. Its cache of Toys is the last to catch up after an expiry, so a deleted Toy may get its child back."""
+    toys = kit.follow("Toy", lambda *_: None, back_off=2)
+    children = kit.follow("ConfigMap", lambda *_: None)
+    while True:
+        for toy in list(toys.values()):
+            with suppress(*kit.FAILURES):
+                if not any(child["metadata"]["name"] == digest(*identity(toy)) for child in list(children.values())):
+                    create("ConfigMap", owned(toy, name=digest(*identity(toy))))
+        time.sleep(0.3)
 
 
 def declines():

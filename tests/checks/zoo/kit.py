@@ -132,7 +132,7 @@ def is_deleted(obj):
     return "deletionTimestamp" in obj["metadata"]
 
 
-def follow(kind, on_change, *, relists=True):
+def follow(kind, on_change, *, relists=True, back_off=0.1):
     """Gives a cache of the kind, by namespace and name, that a thread keeps up to date."""
     cache = {}
 
@@ -162,7 +162,7 @@ def follow(kind, on_change, *, relists=True):
                         break
                     version = event["object"]["metadata"]["resourceVersion"]
                     note(event["type"], event["object"])
-            time.sleep(0.1)
+            time.sleep(back_off)
 
     threading.Thread(target=watch, args=[relist()], daemon=True).start()
     return cache
