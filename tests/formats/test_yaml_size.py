@@ -54,12 +54,16 @@ def test_indicators_in_scalars_and_comments_do_not_count(text):
 
 
 TEXTS = st.text("a -:,#'\"[]{}|>\n\\", max_size=12)
-VALUES = st.recursive(TEXTS | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner))
+VALUES = st.recursive(
+    TEXTS | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(TEXTS, inner), max_leaves=12
+)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.dictionaries(TEXTS, VALUES))
+@settings(derandomize=True, database=None, max_examples=150, deadline=None)
+@given(st.dictionaries(TEXTS, VALUES, max_size=3))
 @example({":\n>": []})
+@example({"a": "b  {,|"})
+@example({"a": "b' - {{ {", "-'": ["-'", ":}}\n{{--{"]})
 @example({" [|\n:": 3})
 @example({":- [[[": [], "": {"a": "b", "c": 3}})
 def test_no_more_values_are_counted_than_there_are(value):
