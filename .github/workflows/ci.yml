@@ -72,6 +72,9 @@ jobs:
         include:
           - name: tests
             python: "3.11"
+          - name: slow
+            python: "3.11"
+            options: -e slow
           - name: go
             python: "3.11"
             options: -e go-example,kubebuilder
