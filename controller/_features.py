@@ -1,6 +1,6 @@
 """Switch the features on. They interact only through the cluster's objects, except that WORKLOAD calls PRIO."""
 
-from kubeproof.controller import _owner, _preempt, _priority, _queue, _quota, _slice, _workload
+from kubeproof.controller import _owner, _preempt, _priority, _queues, _quota, _slice, _workload
 from kubeproof.controller._runtime import Manager
 from kubeproof.controller._settings import Settings
 
@@ -8,7 +8,7 @@ from kubeproof.controller._settings import Settings
 def install(manager: Manager, settings: Settings) -> None:
     features = settings.features
     if "QUEUE" in features:
-        _queue.install(manager)
+        _queues.install(manager)
     if "PREEMPT" in features:
         _preempt.install(manager)
     if "PRIO" in features:

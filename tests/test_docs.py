@@ -38,6 +38,7 @@ def kept_cluster(tmp_path_factory):
     subprocess.run([sys.executable, "-m", "kubeproof.conformance", "down"], env=os.environ | variables, check=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if files_of(page)], ids=name_of)
 def test_the_examples_pass(page, tmp_path, run_pytest, kept_cluster):
     for name, text in files_of(page).items():

@@ -1,5 +1,9 @@
+import pkgutil
+import sys
+
 import pytest
 
+from kubeproof import controller
 from kubeproof.controller._settings import parse_settings
 
 
@@ -31,3 +35,7 @@ def test_a_bad_option_is_named(capsys, argument, complaint):
         parse_settings([argument])
 
     assert complaint in capsys.readouterr().err
+
+
+def test_no_module_hides_one_of_pythons_when_the_controller_starts_in_its_own_folder():
+    assert {it.name for it in pkgutil.iter_modules(controller.__path__)} & sys.stdlib_module_names == set()

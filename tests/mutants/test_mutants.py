@@ -49,6 +49,7 @@ def test_only_a_failed_assertion_catches_a_mutant(outcomes, caught):
     assert (suite_run.caught_by == "test_it") is caught
 
 
+@pytest.mark.slow
 def test_without_the_namespace_in_slice_names_the_same_name_suite_fails_and_says_why(tmp_path):
     implementation = write_implementation("slice-name-without-namespace", tmp_path)
 
@@ -62,7 +63,7 @@ def test_without_the_namespace_in_slice_names_the_same_name_suite_fails_and_says
 
 @pytest.mark.slow
 def test_a_controller_that_dies_has_not_been_caught(tmp_path):
-    fatal = Patch("_queue/__init__.py", "    name = cluster_queue_name(queue)\n", "    __import__('os')._exit(3)\n")
+    fatal = Patch("_queues/__init__.py", "    name = cluster_queue_name(queue)\n", "    __import__('os')._exit(3)\n")
 
     suite_run = run_requirements(Mutant("dies", "QUEUE-5", (fatal,)).write(tmp_path), ["QUEUE-5"], tmp_path)
 
