@@ -28,10 +28,9 @@ class Assertion:
         caller = user_frame()
         self._where = f"{caller.f_code.co_filename}:{caller.f_lineno}: {name}(...)"
         self._ending = ending
-        self._unfinished = settings().unfinished
         if is_awaited():
             raise MatcherMisuse(f"{self._where} cannot be awaited, and checks nothing. Finish it with {ending}.")
-        self._mark_unfinished(f"checks nothing until it is finished with {ending}.")
+        self._require_ending()
 
     def __bool__(self) -> NoReturn:
         self._mark_finished()
@@ -49,6 +48,11 @@ class Assertion:
     def __del__(self) -> None:
         if self._reminder and self._unfinished is None:
             warnings.warn(self._reminder, RuntimeWarning, stacklevel=1)
+
+    def _require_ending(self) -> None:
+        """It must be finished before the innermost `configure` block with `on_unfinished` ends."""
+        self._unfinished = settings().unfinished
+        self._mark_unfinished(f"checks nothing until it is finished with {self._ending}.")
 
     def _mark_unfinished(self, reminder: str) -> None:
         self._reminder = f"{self._where} {reminder}"

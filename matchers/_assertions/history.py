@@ -30,10 +30,12 @@ class History(Assertion):
         self._versions: list[tuple[float, object]] = []
         self._cache = AnswerCache()
         self._gap: str | None = None
+        self._was_read = False
 
     def __enter__(self) -> Self:
         if self._versions:
             raise MatcherMisuse("A history is recorded once. Call record(...) again for another.")
+        self._mark_finished()  # until the block ends, which in a module's fixture is after its first test
         self._timeline = Timeline()
         try:
             self._stream = stream = self._subject.open_watch(server_timeout())
@@ -41,7 +43,6 @@ class History(Assertion):
             if change := stream.advance(0):
                 self._timeline.note_change(change, self._keep(stream, change))
         except BaseException:
-            self._mark_finished()
             if self._stream:
                 self._stream.close()
             self._stream = None
@@ -52,8 +53,9 @@ class History(Assertion):
         try:
             if error_type is None:
                 self._catch_up()
+                if not self._was_read:
+                    self._require_ending()
             else:
-                self._mark_finished()
                 self._gap = "the recording was cut short by an error"
         finally:
             if self._stream:
@@ -102,6 +104,7 @@ class History(Assertion):
 
     def _complete(self) -> list[tuple[float, object]]:
         self._mark_finished()
+        self._was_read = True
         self._refuse_await()
         if not self._versions:
             raise MatcherMisuse("Nothing was recorded. Write `with record(subject) as history:` around the action.")

@@ -247,6 +247,16 @@ def test_unfinished_assertions_are_reported_with_their_lines():
     assert "awaited" in messages[2]
 
 
+def test_a_history_that_outlives_a_test_is_due_only_when_its_own_block_ends():
+    first_test, last_test = [], []
+    with m.configure(on_unfinished=first_test.append):
+        history = m.record(Scripted(obj())).__enter__()
+    with m.configure(on_unfinished=last_test.append):
+        history.__exit__(None)
+
+    assert (len(first_test), len(last_test)) == (0, 1)
+
+
 def test_without_pytest_an_unfinished_assertion_warns_and_no_client_is_imported():
     script = "import sys, kubeproof.matchers as m\nm.expect(1)\nprint({'pytest', 'kubernetes'} & set(sys.modules))"
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
