@@ -72,7 +72,12 @@ def killed(pod: Obj, now: datetime) -> Obj:
             container.state = {"waiting": {"reason": "PodInitializing"}}
         elif not container.has_run:
             container.mark_lost()
-    return _status(pod, containers, "Failed", now)
+    status = _status(pod, containers, "Failed", now)
+    if dig(pod, "status", "phase") != "Pending":
+        return status
+    # The kubelet fails a Pod that never started without working out its readiness again.
+    unready = _about("Ready", "unready", [each.name for each in containers if not each.runs_to_completion])
+    return _with_conditions(pod | {"status": status}, {"Ready": unready, "ContainersReady": unready}, now)
 
 
 def with_readiness_gates(pod: Obj, now: datetime) -> Obj:

@@ -19,6 +19,7 @@ from kubeproof.matchers import (
     eventually,
     have_condition,
     have_field,
+    have_key,
     have_phase,
     match_object,
     record,
@@ -40,9 +41,8 @@ def sidecar():
 
 
 def have_container(fields, *, init=False):
-    return have_field(
-        f"status.{'initContainer' if init else 'container'}Statuses", contain_element(match_object(fields))
-    )
+    key = "initContainerStatuses" if init else "containerStatuses"
+    return have_field("status", and_(have_key(key), have_field(key, contain_element(match_object(fields)))))
 
 
 def have_waiting(reason, *, init=False):
@@ -179,6 +179,7 @@ def real_versions(kube_module, pytestconfig):
             return list(filter(state.is_reached.matches, seen))
 
         yield versions
+        assert all(history.versions for history in histories.values())
     for pod in pods.values():
         pod.patch({"metadata": {"finalizers": None}})
 
