@@ -11,6 +11,7 @@ from kubeproof.matchers import (
     have_condition,
     have_field,
     match_object,
+    satisfy_any,
     succeed,
 )
 from kubeproof.suites._objects import Obj, set_condition
@@ -133,4 +134,9 @@ def test_an_admission_may_name_a_subdomain(kube: Kube, name: str) -> None:
 def test_an_invalid_name_in_an_admission_is_refused(kube: Kube, name: str) -> None:
     train = kube.create(workload("train"))
 
-    expect(lambda: assign(train, name)).to(be_invalid_error(field="status.admission.clusterQueue"))
+    expect(lambda: assign(train, name)).to(
+        satisfy_any(
+            be_invalid_error(field="status.admission.clusterQueue"),
+            be_invalid_error(field="admission.clusterQueue"),  # as Kubernetes 1.30 names a field of the status
+        )
+    )
