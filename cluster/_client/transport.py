@@ -24,6 +24,7 @@ class Stream:
 
     def __init__(self, response: urllib3.BaseHTTPResponse) -> None:
         self._response = response
+        self._is_interrupted = False
 
     def lines(self) -> Iterator[bytes]:
         pending = b""
@@ -32,11 +33,17 @@ class Stream:
                 for chunk in self._response.stream(None):
                     *lines, pending = (pending + chunk).split(b"\n")
                     yield from filter(None, lines)
+        except (AttributeError, ValueError):
+            # What Python's TLS socket raises if it is shut down just as a read begins.
+            if not self._is_interrupted:
+                raise
+            raise Unreachable("the stream was interrupted") from None
         finally:
             self._response.close()
             self._response.release_conn()
 
     def interrupt(self) -> None:
+        self._is_interrupted = True
         # close() would block until the server ends the stream.
         with suppress(OSError, RuntimeError, ValueError):
             self._response.shutdown()

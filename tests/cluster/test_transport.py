@@ -3,6 +3,7 @@
 import math
 import socketserver
 import threading
+from unittest.mock import Mock
 
 import pytest
 import urllib3
@@ -10,6 +11,7 @@ from kubernetes.client import ApiException, CoreV1Api
 
 from kubeproof.cluster import ClusterError, start_cluster
 from kubeproof.cluster._client import Api, ApiError, Unreachable, official
+from kubeproof.cluster._client.transport import Stream
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 
 
@@ -111,3 +113,15 @@ def test_an_existing_cluster_that_is_too_old_gets_one_line(server_that_says, mon
     assert str(refusal.value) == (
         "Kubernetes 1.29.15 is too old: the oldest supported release is 1.30. It was found in the context 'kubeproof'."
     )
+
+
+@pytest.mark.parametrize("error", [ValueError("Read on closed or unwrapped SSL socket."), AttributeError("read")])
+def test_a_read_that_races_with_an_interrupt_ends_as_any_broken_stream(error):
+    stream = Stream(Mock(**{"stream.side_effect": error}))
+    with pytest.raises(type(error)):
+        next(stream.lines())
+
+    stream.interrupt()
+
+    with pytest.raises(Unreachable):
+        next(stream.lines())
