@@ -72,8 +72,15 @@ class _Deletion(Phase):
     def compare(
         self, instances: SampleInstances, baseline: BaselineRecorder, instance: SampleInstance
     ) -> list[Difference]:
-        leftovers = instances.leftovers(instance, usual=baseline.leftovers)
-        return [*self._count_differences(baseline, instance.log), *leftovers]
+        # A reconcile that has not yet seen the deletion rightly creates a missing child again. That is wrong only if
+        # the child stays, unless the deletion creates objects of that kind itself.
+        excused = {
+            f"{key.kind.qualified} created"
+            for key in baseline.children
+            if not all(run.logs[self].creates[key.kind] for run in baseline.runs)
+        }
+        counts = (it for it in self._count_differences(baseline, instance.log) if it.topic not in excused)
+        return [*counts, *instances.leftovers(instance, usual=baseline.leftovers)]
 
 
 CREATION: Phase = _Creation()

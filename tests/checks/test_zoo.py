@@ -117,6 +117,13 @@ def test_a_child_may_come_back_while_its_owners_deletion_is_unseen(check):
     assert "Not confirmed" not in result.stdout
 
 
+def test_a_child_may_come_back_from_a_reconcile_that_races_with_the_deletion(check):
+    result = check("races_with_deletions", only="recreate")
+
+    assert result.returncode == 0, result.stdout
+    assert "Not confirmed" not in result.stdout
+
+
 def test_a_declined_name_and_a_process_id_in_the_status_raise_no_alarm(check):
     result = check("declines", only="long-names,recreate", sample="sign.yaml")
 

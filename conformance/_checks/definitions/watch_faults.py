@@ -36,15 +36,7 @@ def watch_expiry(ctx: CheckContext) -> None:
         ctx.require_recovery(CREATION, instance)
         with ctx.hiding_events():
             ctx.instances.delete(instance)
-        # Caches catch up one by one. A controller that misses a child before it misses the owner rightly creates the
-        # child again. That is wrong only if the child stays.
-        excused = {f"{key.kind.qualified} created" for key in ctx.baseline.children}
-        require_none(
-            ctx.wait.settle(
-                lambda: [it for it in ctx.compare(DELETION, instance) if it.topic not in excused],
-                patience=ctx.wait.patience,
-            )
-        )
+        ctx.require_recovery(DELETION, instance)
 
     ctx.confirm("After its watches expired with the creation unseen", during_creation)
     ctx.controller.discard()  # clients back off for longer after each expiry, which would slow what follows

@@ -21,6 +21,11 @@ def identity(toy):
     return toy["metadata"].get("namespace"), toy["metadata"]["name"]
 
 
+def is_a_clean_run():
+    """There are five clean runs, and each has a namespace."""
+    return sum(it["metadata"]["name"][:3] == "kp-" and not is_deleted(it) for it in find("Namespace", None)) <= 5
+
+
 def with_cluster_role(name_of):
     """A cluster-scoped child, which a finalizer removes."""
 
@@ -259,13 +264,10 @@ def replicates():
 
 
 def stops_reporting():
-    """Reports an intermediate phase during the five clean runs, each of which has a namespace, and then no more."""
+    """Reports an intermediate phase during the clean runs, and then no more."""
 
     def reconcile(toy):
-        namespaces = [
-            it for it in find("Namespace", None) if it["metadata"]["name"][:3] == "kp-" and not is_deleted(it)
-        ]
-        if "status" not in toy and len(namespaces) <= 5:
+        if "status" not in toy and is_a_clean_run():
             set_status(toy, phase="Starting")
         set_status(toy, phase="Ready")
 
@@ -288,6 +290,23 @@ def relists_children_first():
                 if not any(child["metadata"]["name"] == digest(*identity(toy)) for child in list(children.values())):
                     create("ConfigMap", owned(toy, name=digest(*identity(toy))))
         time.sleep(0.3)
+
+
+def races_with_deletions():
+    """Correct. After the clean runs, a reconcile that is under way at each deletion creates the child once more."""
+    toys = {}
+
+    def on_change(key, toy):
+        if toy:
+            toys[key] = toy, is_a_clean_run()
+        last, is_clean = toys[key]
+        if not (toy or is_clean):
+            delete("ConfigMap", key[0], digest(*key))  # as the garbage collector would, a moment later
+        if toy or not is_clean:
+            ensure("ConfigMap", owned(last, name=digest(*key)))
+
+    kit.follow("Toy", on_change)
+    time.sleep(3600)
 
 
 def declines():
