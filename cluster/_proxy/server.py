@@ -15,6 +15,7 @@ from kubeproof._formats.objects import Obj
 from kubeproof.cluster._proxy.exchange import Exchange, failure, parse_json
 from kubeproof.cluster._proxy.faults import Effect, Fault, fire_first_due
 from kubeproof.cluster._proxy.log import Log
+from kubeproof.cluster._proxy.older_view import NO_STREAMING, OlderView
 from kubeproof.cluster._proxy.streams import send_as_websocket, stream_to
 from kubeproof.cluster._proxy.tokens import new_proxy_token, split_authorization
 from kubeproof.cluster._proxy.tunnel import tunnel
@@ -42,6 +43,7 @@ class Server:
         self.errors: list[Exception] = []
         self.events_come_first = False
         """Whether the reply to a write waits until the client has had that write's event."""
+        self.older_view: OlderView | None = None
         self.writing: dict[asyncio.Task[web.StreamResponse], Exchange] = {}
         application = web.Application(client_max_size=_LARGEST_BODY)
         application.router.add_route("*", "/{path:.*}", self._handle)
@@ -78,6 +80,9 @@ class Server:
         for prepare in self.before_write if exchange.is_write else ():
             await asyncio.to_thread(prepare, exchange)
         try:
+            if exchange.verb == "watch" and self.older_view and "list" in exchange.verbs:
+                exchange.fault = "422"
+                return self._refuse(exchange, NO_STREAMING)
             if exchange.verb == "watch":
                 return await self._serve_watch(request, exchange)
             if (refusal := await self._injected_refusal(exchange)) is not None:
@@ -116,7 +121,9 @@ class Server:
                 filling.cancel()
 
     async def _forward(self, request: web.Request, exchange: Exchange) -> aiohttp.ClientResponse:
-        return await self.upstream.send(request.method, request.raw_path, request.headers, exchange.payload)
+        query = self.older_view and self.older_view.query_for(exchange)
+        target = str(request.rel_url.with_query(query)) if query else request.raw_path
+        return await self.upstream.send(request.method, target, request.headers, exchange.payload)
 
     async def _injected_refusal(self, exchange: Exchange) -> web.Response | None:
         effect = await self._fire(exchange, after_commit=False)

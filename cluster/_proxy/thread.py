@@ -14,6 +14,7 @@ from kubeproof._formats.redaction import remember_secret
 from kubeproof.cluster._host.certificates import IN_CLUSTER_NAMES, CertificateAuthority
 from kubeproof.cluster._kubeconfig import write_kubeconfig
 from kubeproof.cluster._proxy.exchange import Exchange
+from kubeproof.cluster._proxy.older_view import OlderView
 from kubeproof.cluster._proxy.server import HOST, Server
 from kubeproof.cluster._proxy.watches import Hold, Release
 
@@ -56,6 +57,16 @@ class ProxyThread:
             yield
         finally:
             self.call(partial(watches.release, hold, then))
+
+    @contextmanager
+    def showing_older_view(self, version: str) -> Iterator[list[Exchange]]:
+        """Inside the block, show the cluster at a resourceVersion, and hold later events. Gives the lists so served."""
+        with self.holding(None):
+            self.server.older_view = view = OlderView(version)
+            try:
+                yield view.served
+            finally:
+                self.server.older_view = None
 
     def close(self) -> None:
         self._await(self.server.close())

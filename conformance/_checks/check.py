@@ -39,7 +39,8 @@ def check(
     """Declare a check, in any module of `definitions`.
 
     `description` says what a controller that passes does. `needs` are capabilities, as for `kube_needs`, besides the
-    fault proxy. Checks run by rising `order`; those without one come last, by name.
+    fault proxy. A check of the level `stricter` is advisory. Checks run by rising `order`; those without one come
+    last, by name.
     """
     title = title or name.replace("-", " ").capitalize()
     return lambda function: Check(

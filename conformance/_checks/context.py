@@ -11,9 +11,11 @@ from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.instances import SampleInstances
 from kubeproof.conformance._checks.keys import GroupKind
 from kubeproof.conformance._checks.objects import Objects
+from kubeproof.conformance._checks.options import CheckOptions
 from kubeproof.conformance._checks.outcomes import Difference, NeverFired, SetupFailure, TrialFailure, require_none
 from kubeproof.conformance._checks.phases import CREATION, DELETION, Phase
 from kubeproof.conformance._checks.trials import Trial, TrialRunner
+from kubeproof.conformance._environment import Environment
 
 # A controller may merge two writes in one run and not in the next, so a fault can miss by chance.
 _TRIES_TO_FIRE = 8
@@ -33,7 +35,10 @@ class CheckContext:
         trials: TrialRunner,
         objects: Objects,
         exemptions: Exemptions,
+        options: CheckOptions,
+        environment: Environment,
     ) -> None:
+        self.options, self.environment = options, environment
         self.sample, self.instances, self.objects = instances.sample, instances, objects
         self.controller, self.wait, self.timeouts = controller, controller.waiter, controller.waiter.timeouts
         self.baseline = BaselineRecorder(controller, instances, trials, objects, exemptions)

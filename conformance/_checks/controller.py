@@ -84,6 +84,9 @@ class ProxiedController:
     def has_watched(self, kind: GroupKind) -> bool:
         return kind in self._traffic.watched_kinds
 
+    def has_read(self, kind: GroupKind) -> bool:
+        return kind in self._traffic.read_kinds
+
     def open_watches(self) -> list[Exchange]:
         return self._proxy.open_watches()
 
@@ -118,6 +121,9 @@ class ProxiedController:
         """Inside the block, keep the events of a kind, or of all kinds, from the controller."""
         group, name = kind or (None, None)
         return self._proxy.holding(name, group=group, then=then)
+
+    def showing_older_view(self, version: str) -> AbstractContextManager[list[Exchange]]:
+        return self._proxy.showing_older_view(version)
 
     def check_health(self) -> None:
         """Raise if the controller has crashed, or if the cluster or the proxy has."""

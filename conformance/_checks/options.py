@@ -2,15 +2,18 @@
 
 import math
 import os
-import shlex
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kubeproof._formats.names import did_you_mean
 from kubeproof.conformance._checks.discovery import all_checks
+from kubeproof.conformance._checks.edit import Change, edited
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.sample import Sample
+
+DEFAULT_BUDGET = 24
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,14 @@ class CheckOptions:
     shared: Sequence[str] = ()
     ignore: Sequence[str] = ()
     patience: float | None = None
+    namespace: str | None = None
+    singleton: bool = False
+    budget: int = DEFAULT_BUDGET
+    seed: int = 0
+    edits: Change = ()
+    """If given, the only change that is tried."""
+    upgrade_from: Path | None = None
+    save_tests: Path | None = None
     replay_arguments: Sequence[str] = ()
     """The arguments of `kubeproof check` that describe the cluster and the controller."""
 
@@ -35,6 +46,15 @@ class CheckOptions:
         Exemptions(shared=self.shared, ignore=self.ignore)
         if self.patience is not None and not 0 < self.patience < math.inf:
             raise ValueError(f"the patience is a number of seconds above 0, not {self.patience:g}")
+        if self.budget < 1:
+            raise ValueError(f"the budget is a number of edits above 0, not {self.budget}")
+        if self.namespace is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", self.namespace):
+            raise ValueError(f"{self.namespace!r} is no namespace: use up to 63 small letters, digits and inner dashes")
+        for sample in self.samples:
+            try:
+                edited(sample.subject, self.edits)
+            except LookupError as error:
+                raise ValueError(f"{sample.path}: {error}; correct the path in --edit") from None
 
     @property
     def declared(self) -> list[str]:
@@ -43,11 +63,19 @@ class CheckOptions:
             *(f"--shared={entry}" for entry in self.shared),
             *(f"--ignore={entry}" for entry in self.ignore),
             *([f"--patience={self.patience:g}"] if self.patience else []),
+            *[f"--namespace={self.namespace}"] * bool(self.namespace),
+            *["--singleton"] * self.singleton,
+            *[f"--budget={self.budget}"] * (self.budget != DEFAULT_BUDGET),
+            *[f"--seed={self.seed}"] * bool(self.seed),
+            *(f"--edit={edit}" for edit in self.edits),
         ]
 
-    def replay_command(self, check: str, sample: Sample) -> str:
+    def replay_command(self, check: str, sample: Sample, change: Change = ()) -> list[str]:
+        """With a `change`, the command tries nothing else."""
         selection = [f"--only={check}", f"--sample={shortest_spelling(sample.path)}"]
-        return shlex.join(["kubeproof", "check", *selection, *self.declared, *self.replay_arguments])
+        old = [f"--upgrade-from={shortest_spelling(self.upgrade_from)}"] if self.upgrade_from else []
+        declared = replace(self, samples=[sample], edits=change or self.edits).declared
+        return ["kubeproof", "check", *selection, *declared, *old, *self.replay_arguments]
 
 
 def shortest_spelling(path: Path) -> str:

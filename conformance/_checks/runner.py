@@ -51,6 +51,7 @@ class CheckRunner:
         progress: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._options, self._progress, self._time_scale = options, progress, time_scale
+        self._environment = environment
         self._exemptions = Exemptions(shared=options.shared, ignore=options.ignore)
         self._contexts: dict[Path, CheckContext] = {}
         self._notes: list[str] = []
@@ -116,7 +117,7 @@ class CheckRunner:
 
     def _run_on(self, sample: Sample, check: Check) -> Exception | None:
         try:
-            self._run_in_isolation(check, self._context_for(sample))
+            self._run_in_isolation(check, self.context_for(sample))
         except (Finding, Unjudged, NotApplicable) as problem:
             return problem
         except ControllerCrash as crash:
@@ -142,16 +143,18 @@ class CheckRunner:
             if crash := self._controller.take_crash():
                 raise crash
 
-    def _context_for(self, sample: Sample) -> CheckContext:
+    def context_for(self, sample: Sample) -> CheckContext:
         if sample.path not in self._contexts:
             instances = SampleInstances(sample, self._scope, self._objects, self._controller, self._traffic)
             trials = TrialRunner(
                 self._controller, instances, self._snapshots, note=self._notes.append, progress=self._progress
             )
-            context = CheckContext(self._controller, instances, trials, self._objects, self._exemptions)
+            context = CheckContext(
+                self._controller, instances, trials, self._objects, self._exemptions, self._options, self._environment
+            )
             self._contexts[sample.path] = context
         return self._contexts[sample.path]
 
     def _describe(self, finding: Finding, check: Check, sample: Sample) -> str:
-        replay = self._options.replay_command(check.name, sample)
+        replay = shlex.join(self._options.replay_command(check.name, sample))
         return describe(finding, replay, self._contexts[sample.path].baseline.common_children)

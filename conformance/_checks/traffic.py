@@ -56,6 +56,7 @@ class Traffic:
         self.finished_namespaces: set[str | None] = set()
         self.last_change = clock.now()
         self.watched_kinds: set[GroupKind] = set()
+        self.read_kinds: set[GroupKind] = set()
         self.is_kopf = False
         proxy.server.observers.append(self._observe)
 
@@ -89,6 +90,8 @@ class Traffic:
         self.is_kopf = self.is_kopf or exchange.user_agent.startswith("kopf/")
         if exchange.verb == "watch" and exchange.code == 200:
             self.watched_kinds.add(GroupKind.at(exchange))
+        if exchange.verb in ("get", "list", "watch"):
+            self.read_kinds.add(GroupKind.at(exchange))
         if not is_work(exchange):
             return
         changed = exchange.committed and self._changed_something(exchange)

@@ -35,7 +35,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser = subparsers.add_parser(
         "check",
         help="find the classic bugs in any controller",
-        description="Learn what a controller does with a sample, then try it with awkward names, crashes and faults.",
+        description="Learn what a controller does with a sample, then try it with edits, awkward names and faults.",
         usage="kubeproof check [options]\n"
         "       kubeproof check --install PATH --sample FILE [options] -- COMMAND...\n"
         "       kubeproof check --implementation FILE --sample FILE [options]",
@@ -51,6 +51,16 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
     add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
+    add("--strict", action="store_true", help="let the advisory checks decide the exit status too")
+    add("--namespace", metavar="NAME", help="the one namespace that the controller watches")
+    add("--singleton", action="store_true", help="only one object of the sample's kind may exist")
+    add("--budget", type=int, metavar="N", help="how many changes each check tries (default: 24)")
+    add("--seed", type=int, default=0, metavar="N", help="choose other edits (default: 0)")
+    add(
+        "--edit", action="append", default=[], metavar="PATH=JSON", help="try only this edit; PATH- removes; repeatable"
+    )
+    add("--upgrade-from", type=Path, metavar="FILE", help="the implementation file of an older version")
+    add("--save-tests", type=Path, metavar="DIR", help="write a pytest test for each finding here")
     add("--service-account", metavar="NAMESPACE/NAME", help="run the controller with only this account's RBAC")
     add("--deployment", metavar="NAME", help="run the command as this Deployment of --install describes it")
     add("--implementation", "--kube-implementation", metavar="FILE", help="in place of --install and the command")
@@ -117,12 +127,14 @@ def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOpt
             read_manifests(map(Path, arguments.install))
         if not implementation.is_started_by_kubeproof:
             raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
+        if arguments.upgrade_from and not load_implementation(arguments.upgrade_from).is_started_by_kubeproof:
+            raise CommandError(f"{arguments.upgrade_from} has no command, and the checks must start the old version")
         arguments.sample = arguments.sample or samples_of(implementation)
         return implementation, _check_options(arguments)
 
 
 def _check_options(arguments: argparse.Namespace) -> CheckOptions:
-    from kubeproof.conformance._checks import CheckOptions, Sample
+    from kubeproof.conformance._checks import DEFAULT_BUDGET, CheckOptions, Edit, Sample
 
     return CheckOptions(
         samples=[Sample.load(Path(path)) for path in dict.fromkeys(arguments.sample)],
@@ -130,6 +142,13 @@ def _check_options(arguments: argparse.Namespace) -> CheckOptions:
         shared=arguments.shared,
         ignore=arguments.ignore,
         patience=arguments.patience,
+        namespace=arguments.namespace,
+        singleton=arguments.singleton,
+        budget=DEFAULT_BUDGET if arguments.budget is None else arguments.budget,
+        seed=arguments.seed,
+        edits=tuple(map(Edit.parse, arguments.edit)),
+        upgrade_from=arguments.upgrade_from,
+        save_tests=arguments.save_tests,
         replay_arguments=_controller_arguments(arguments),
     )
 
@@ -167,6 +186,6 @@ def _controller_arguments(arguments: argparse.Namespace) -> list[str]:
 
 
 def _pytest_options(arguments: argparse.Namespace) -> list[str]:
-    options = [f"--kube-{switch}" for switch in ("keep", "disruptive") if getattr(arguments, switch)]
+    options = [f"--kube-{switch}" for switch in ("keep", "disruptive", "strict") if getattr(arguments, switch)]
     values = {name.replace("_", "-"): getattr(arguments, name) for name in _PASSED_ON}
     return [*options, *(f"--kube-{name}={value}" for name, value in values.items() if value is not None)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +24,7 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     )
     parser.add_argument("reports", nargs="+", type=Path, metavar="REPORT", help="a report.json, or its folder")
     parser.add_argument("--report", type=Path, metavar="DIR", help="write the merged report, in every format, here")
+    parser.add_argument("--strict", action="store_true", help="let the advisory checks of `kubeproof check` count")
     add_policy_options(parser)
     parser.set_defaults(handler=_gate)
 
@@ -66,7 +68,7 @@ def _gate(arguments: argparse.Namespace) -> int:
     from kubeproof.conformance._report import ReportError, judge, print_verdict, publish_report, read_merged
 
     with refusing(ReportError):
-        verdict = judge(read_merged(arguments.reports), policy_of(arguments))
+        verdict = judge(read_merged(arguments.reports), replace(policy_of(arguments), strict=arguments.strict))
         if arguments.report:
             publish_report(verdict, arguments.report)
     print_verdict(verdict, folder=arguments.report)

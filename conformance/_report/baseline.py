@@ -14,7 +14,7 @@ def compare(old: Report, new: Report, policy: Policy) -> tuple[list[tuple[str, s
     regressions = [
         (name, text)
         for name, earlier in before.items()
-        if earlier.claimed and policy.covers(earlier.requirement)
+        if earlier.claimed and policy.covers(earlier.requirement) and not policy.ignores(now.get(name, earlier))
         for text in _regressions(earlier, now.get(name), same_suite=same_suite)
     ]
     was = {name: earlier.result.label for name, earlier in before.items()}

@@ -6,18 +6,20 @@ from dataclasses import replace
 from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._implementation import REFERENCE, Implementation, load_implementation
-from kubeproof.conformance._report.model import Claims
+from kubeproof.conformance._report.model import ADVISORY, Claims
 from kubeproof.conformance._report.requirements import RequirementsError, Suite
 
 GENERIC_CHECKS = "kubeproof-checks"
 
 
-def load_claims(named: Implementation | None, suite: Suite) -> Claims:
-    """`named` is None if the run uses the reference controller."""
+def load_claims(named: Implementation | None, suite: Suite, *, insisted_on: Collection[str] = ()) -> Claims:
+    """`named` is None if the run uses the reference controller. Advisory checks may fail unless `insisted_on`."""
     implementation = named or load_implementation(REFERENCE)
     if suite.name == GENERIC_CHECKS:
         # They apply to every controller; the file's claims are about the controller's own suite.
-        implementation = replace(implementation, features=None, known_failures={})
+        advisory = (name for name, it in suite.requirements.items() if it.level == "stricter")
+        excused = {name: ADVISORY for name in advisory if name not in insisted_on}
+        implementation = replace(implementation, features=None, known_failures=excused)
     # With no file to say otherwise, a team's own suite is claimed whole.
     claimed = suite.features if named is None or implementation.features is None else implementation.features
     _check(f"{implementation.source}: features", claimed, suite, suite.features)

@@ -103,7 +103,7 @@ class Verdict:
 
     @cached_property
     def overall(self) -> Cell:
-        results = [assessment.result for assessment in self.assessments.values() if assessment.claimed]
+        results = [assessment.result for assessment in self.assessments.values() if self._counts(assessment)]
         interrupted = any(run.interrupted for run in self.report.runs)
         return grade(results, incomplete=interrupted or bool(self.report.problems))
 
@@ -111,11 +111,14 @@ class Verdict:
     def totals(self) -> str:
         results = [assessment.result for assessment in self.assessments.values()]
         rest = [
-            f"{results.count(it)} {it.label}"
+            f"{results.count(it)} {'with ' * (it is RequirementResult.ADVICE)}{it.label}"
             for it in RequirementResult
             if it in results and it is not RequirementResult.PASSED
         ]
         return ", ".join([f"{plural(results.count(RequirementResult.PASSED), 'requirement')} passed", *rest])
+
+    def _counts(self, assessment: Assessment) -> bool:
+        return assessment.claimed and not self.policy.ignores(assessment)
 
 
 def judge(report: Report, policy: Policy) -> Verdict:
@@ -124,9 +127,9 @@ def judge(report: Report, policy: Policy) -> Verdict:
     judged = _in_scope(report, policy)
     failures = list(_run_failures(report, policy))
     for assessment in judged:
-        failures += _requirement_failures(
-            assessment, demanded=policy.demands(assessment.requirement), accepted=accepted
-        )
+        if not policy.ignores(assessment):
+            demanded = assessment.is_advisory or policy.demands(assessment.requirement)
+            failures += _requirement_failures(assessment, demanded=demanded, accepted=accepted)
     notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged)]
     if policy.baseline:
         regressions, changes = baseline.compare(policy.baseline, report, policy)
@@ -178,7 +181,7 @@ def _requirement_failures(assessment: Assessment, *, demanded: bool, accepted: s
             refused.setdefault(result.outcome, {})[test] = result
     for outcome, test_results in refused.items():
         text = _describe(outcome, test_results, accepted)
-        if known and outcome is Outcome.FAILED:
+        if known and outcome is Outcome.FAILED and not assessment.is_advisory:
             text += f" (a known failure, but all of {assessment.requirement.level} is demanded)"
         yield GateFailure(text, assessment.id, tuple(test_results), outcome)
 
@@ -207,7 +210,11 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
     name, result = assessment.id, assessment.result
     if result is RequirementResult.KNOWN_FAILURE:
         yield f"{name} is a known failure: {assessment.known_failure}"
-    if result is RequirementResult.PASSED and assessment.known_failure is not None:
+    if result is RequirementResult.ADVICE:
+        yield f"{name}, as advice: {first_line(next(iter(assessment.failed_tests.values())).message)}"
+    if result is RequirementResult.UNJUDGED and assessment.is_advisory:
+        yield f"{name} {first_line(next(iter(assessment.test_results.values())).message)}"
+    if result is RequirementResult.PASSED and assessment.known_failure is not None and not assessment.is_advisory:
         yield f"{name} is listed as a known failure, and now passes; take it out of [known_failures]"
     if assessment.flaky:
         yield f"{name} is flaky: a test of it passed only on a rerun"

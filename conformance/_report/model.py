@@ -9,6 +9,9 @@ from functools import cached_property
 
 from kubeproof.conformance._report.requirements import Suite
 
+# A report lists an advisory check among the known failures, with this reason.
+ADVISORY = "this check is advisory, and counts only with --strict or when it is named"
+
 
 class ReportError(ValueError):
     """A report cannot be made, read, merged or judged as asked."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from kubeproof._formats.names import did_you_mean
 from kubeproof.conformance._report.model import Report, ReportError
 from kubeproof.conformance._report.requirements import Level, Requirement, Suite
+from kubeproof.conformance._report.results import Assessment
 from kubeproof.conformance._report.shard import Shard
 
 
@@ -13,6 +14,7 @@ class Policy:
     levels: tuple[Level, ...] = ()
     features: tuple[str, ...] = ()
     allow_unsupported: tuple[str, ...] = ()
+    strict: bool = False
     baseline: Report | None = None
     shard: Shard | None = None
     """Judge only this shard's own tests."""
@@ -25,6 +27,10 @@ class Policy:
     def demands(self, requirement: Requirement) -> bool:
         """Whether not even a known failure is accepted."""
         return requirement.level in (self.levels or ("core",))
+
+    def ignores(self, assessment: Assessment) -> bool:
+        """Whether the requirement is advisory, and nobody has asked for it."""
+        return assessment.is_advisory and not (self.strict or self.levels or self.features)
 
     def check_against(self, suite: Suite) -> None:
         for feature in self.features:

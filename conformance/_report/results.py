@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kubeproof.conformance._report.model import Outcome, Report, TestResult
+from kubeproof.conformance._report.model import ADVISORY, Outcome, Report, TestResult
 from kubeproof.conformance._report.requirements import LEVELS, Level, Requirement
 
 
@@ -13,6 +13,7 @@ class RequirementResult(StrEnum):
 
     FAILED = "failed"
     KNOWN_FAILURE = "known_failure"
+    ADVICE = "advice"
     NOT_RUN = "not_run"
     UNJUDGED = "unjudged"
     UNSUPPORTED = "unsupported"
@@ -61,8 +62,12 @@ class Assessment:
             return RequirementResult.NOT_APPLICABLE
         worst = min(outcomes - {Outcome.NOT_APPLICABLE}, key=lambda outcome: outcome.rank, default=Outcome.NOT_RUN)
         if worst is Outcome.FAILED and self.known_failure is not None:
-            return RequirementResult.KNOWN_FAILURE
+            return RequirementResult.ADVICE if self.is_advisory else RequirementResult.KNOWN_FAILURE
         return _RESULT_OF_WORST.get(worst, RequirementResult.NOT_RUN)
+
+    @property
+    def is_advisory(self) -> bool:
+        return self.known_failure == ADVISORY
 
     @property
     def flaky(self) -> bool:
@@ -103,7 +108,7 @@ def assess(report: Report) -> dict[str, Assessment]:
 def grade(results: list[RequirementResult], *, incomplete: bool) -> Cell:
     counted = [result for result in results if result is not RequirementResult.NOT_APPLICABLE]
     passed = counted.count(RequirementResult.PASSED)
-    if RequirementResult.FAILED in counted or RequirementResult.KNOWN_FAILURE in counted:
+    if {RequirementResult.FAILED, RequirementResult.KNOWN_FAILURE, RequirementResult.ADVICE}.intersection(counted):
         return Cell(Grade.FAILURE, passed, len(counted))
     if passed < len(counted) or incomplete or not results:
         return Cell(Grade.PARTIAL, passed, len(counted))

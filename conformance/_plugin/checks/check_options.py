@@ -1,12 +1,14 @@
 """The checks' options, from the `kubeproof check` command or else from pytest's own."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from kubeproof.cluster._internal import parse_simulations
-from kubeproof.conformance._checks import CheckOptions, Sample, shortest_spelling
+from kubeproof.conformance._checks import DEFAULT_BUDGET, CheckOptions, Sample, shortest_spelling
 from kubeproof.conformance._implementation import REFERENCE
+from kubeproof.conformance._plugin.checks.pytest_options import setting
 from kubeproof.conformance._plugin.options import options_of
 
 CHECK_OPTIONS = pytest.StashKey[CheckOptions]()
@@ -28,18 +30,20 @@ def check_options_of(config: pytest.Config) -> CheckOptions:
 
 
 def _from_pytest_options(config: pytest.Config) -> CheckOptions:
-    base = config.invocation_params.dir if config.getoption("kube_sample") else config.rootpath
-    if not (paths := _given(config, "sample")):
+    def base(name: str) -> Path:
+        return config.invocation_params.dir if config.getoption(f"kube_{name}") else config.rootpath
+
+    if not (paths := setting(config, "sample")):
         raise ValueError("the checks need a sample: give --kube-sample=FILE, or the ini key kube_sample")
-    patience = config.getoption("kube_patience") or config.getini("kube_patience")
+    patience, old = setting(config, "patience"), setting(config, "upgrade_from")
     return CheckOptions(
-        samples=[Sample.load(base / path) for path in dict.fromkeys(paths)],
-        shared=_given(config, "shared"),
-        ignore=_given(config, "ignore"),
+        samples=[Sample.load(base("sample") / path) for path in dict.fromkeys(paths)],
+        shared=setting(config, "shared"),
+        ignore=setting(config, "ignore"),
         patience=float(patience) if patience else None,
+        namespace=setting(config, "namespace") or None,
+        singleton=setting(config, "singleton"),
+        budget=int(setting(config, "budget") or DEFAULT_BUDGET),
+        upgrade_from=base("upgrade_from") / old if old else None,
         replay_arguments=[f"--implementation={shortest_spelling(options_of(config).implementation or REFERENCE)}"],
     )
-
-
-def _given(config: pytest.Config, name: str) -> list[str]:
-    return list(config.getoption(f"kube_{name}") or config.getini(f"kube_{name}"))

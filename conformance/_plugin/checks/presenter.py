@@ -13,6 +13,7 @@ from kubeproof.conformance._checks import CheckOptions
 from kubeproof.conformance._plugin.checks.check_options import CHECK_OPTIONS
 from kubeproof.conformance._plugin.checks.session import PROGRESS
 from kubeproof.conformance._plugin.reporting.identity import requirements_of
+from kubeproof.conformance._plugin.reporting.outcomes import ADVICE
 from kubeproof.conformance._report import printable
 
 _CLEAR_LINE = "\r\x1b[K"
@@ -54,11 +55,16 @@ class Presenter:
         elif report.passed:
             self._show_result("passed", "green")
         else:
-            self._show_result("FAILED", "bold red")
-            self._print(Text(f"\n{textwrap.indent(self._safe(report.longreprtext), '    ')}\n"))
+            self._show_finding("FAILED", "bold red", report.longreprtext)
+
+    def _show_finding(self, result: str, style: str, finding: str) -> None:
+        self._show_result(result, style)
+        self._print(Text(f"\n{textwrap.indent(self._safe(finding), '    ')}\n"))
 
     def _show_skip(self, reason: str) -> None:
-        if reason.startswith("does not apply"):
+        if reason.startswith(ADVICE):
+            self._show_finding("advice", "bold yellow", reason.removeprefix(ADVICE))
+        elif reason.startswith("does not apply"):
             self._show_result(reason, "dim")
         else:
             self._show_result("could not be judged, as above" if reason in self._reasons_shown else reason, "yellow")

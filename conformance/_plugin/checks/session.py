@@ -11,8 +11,8 @@ import pytest
 from kubeproof.cluster import ClusterError
 from kubeproof.conformance._environment import ClusterLock
 from kubeproof.conformance._plugin.checks.check_options import check_options_of
-from kubeproof.conformance._plugin.checks.pytest_options import SUMMARY
-from kubeproof.conformance._plugin.reporting.outcomes import cannot_judge, does_not_apply
+from kubeproof.conformance._plugin.checks.pytest_options import SUMMARY, setting
+from kubeproof.conformance._plugin.reporting.outcomes import advise, cannot_judge, does_not_apply
 from kubeproof.conformance._plugin.stash_keys import CAVEATS, CLUSTER
 from kubeproof.conformance._plugin.state import state_of
 
@@ -35,6 +35,7 @@ class CheckSession:
         self._state, self._stack = state_of(config), ExitStack()
         self._progress = config.stash.get(PROGRESS, lambda _: None)
         self._summary = config.stash.setdefault(SUMMARY, [])
+        self._is_strict = setting(config, "strict")
         self._runner: CheckRunner | None = None
 
     def run(self, check: Check, item: pytest.Item) -> None:
@@ -42,14 +43,17 @@ class CheckSession:
         item.stash[CAVEATS] = list(result.notes)
         if not (has_gate and result.outcome == "passed"):  # the gate prints the notes of a check that passed
             self._summary += [f"note: {check.name}: {note}" for note in result.notes]
+        is_advisory = check.level == "stricter" and not (self._is_strict or check.name in self._options.only)
         match result.outcome:
             case "passed":
                 item.stash[CAVEATS] += filter(None, [result.message])
+            case "failed" if is_advisory:
+                advise(result.message)
             case "failed":
                 pytest.fail(result.message, pytrace=False)
             case "not applicable":
                 does_not_apply(result.message)
-            case "unjudged" if has_gate:
+            case "unjudged" if has_gate or is_advisory:
                 cannot_judge(result.message)
             case "unjudged":
                 pytest.fail(f"could not be judged: {result.message}", pytrace=False)  # nothing would notice a skip

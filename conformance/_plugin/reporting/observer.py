@@ -13,7 +13,7 @@ import pytest
 from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._plugin import stash_keys
 from kubeproof.conformance._plugin.reporting.identity import identify, requirements_of
-from kubeproof.conformance._plugin.reporting.outcomes import SkipWithOutcome
+from kubeproof.conformance._plugin.reporting.outcomes import ADVICE, SkipWithOutcome
 from kubeproof.conformance._report import Outcome, TestResult, clip, result_entry
 
 ATTRIBUTE = "kubeproof_observation"
@@ -60,7 +60,7 @@ def _result(item: pytest.Item, report: pytest.TestReport, raised: _Raised) -> Te
         if missing := item.stash.get(stash_keys.UNSUPPORTED, None):
             return TestResult(outcome=Outcome.UNSUPPORTED, missing=tuple(sorted(set(missing))), message=message)
         outcome = raised.value.outcome if raised and isinstance(raised.value, SkipWithOutcome) else Outcome.SKIPPED
-        return TestResult(outcome=outcome, message=message)
+        return TestResult(outcome=outcome, message=message.removeprefix(ADVICE * (outcome is Outcome.FAILED)))
     return TestResult(outcome=Outcome.PASSED, message=clean("\n".join(item.stash.get(stash_keys.CAVEATS, []))))
 
 

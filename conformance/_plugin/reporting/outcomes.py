@@ -1,10 +1,12 @@
-"""Two ways for a test or a fixture to end that are neither a pass nor a failure. pytest shows both as skips."""
+"""Ways for a test or a fixture to end that neither pass nor fail the run. pytest shows them as skips."""
 
 from typing import NoReturn
 
 import pytest
 
 from kubeproof.conformance._report import Outcome
+
+ADVICE = "advice: "
 
 
 class SkipWithOutcome(pytest.skip.Exception):  # type: ignore[name-defined, misc]
@@ -26,3 +28,9 @@ def cannot_judge(reason: str) -> NoReturn:
     """The test could not find out. Unless something else is wrong, the gate exits with status 2."""
     __tracebackhide__ = True
     raise SkipWithOutcome(Outcome.UNJUDGED, f"could not be judged: {reason}")
+
+
+def advise(finding: str) -> NoReturn:
+    """An advisory check has a finding. The report has it as a failure, which the gate accepts."""
+    __tracebackhide__ = True
+    raise SkipWithOutcome(Outcome.FAILED, f"{ADVICE}{finding}")

@@ -49,7 +49,9 @@ class Recorder:
         try:
             self._folder = suite_of_run(config)
             suite = suite_in(self._folder)
-            self._claims = load_claims(implementation_of(config), suite)
+            is_strict = config.getoption("kube_strict") or config.getini("kube_strict")
+            insisted_on = suite.features if is_strict else self._policy.features
+            self._claims = load_claims(implementation_of(config), suite, insisted_on=insisted_on)
             self._policy.check_against(suite)
         except (RequirementsError, ReportError) as error:
             raise pytest.UsageError(str(error)) from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from kubeproof.conformance._report import GENERIC_CHECKS, Feature, Requirement, Suite, load_suite
 
 CHECKS_FOLDER = Path(__file__).parents[2] / "checks"
-_CHECKS_VERSION = "0.1.0"
+_CHECKS_VERSION = "0.2.0"
 
 
 def suite_in(folder: Path) -> Suite:

@@ -37,7 +37,7 @@ def _explain(case: Element, assessment: Assessment, result: TestResult, *, refus
     failed = result.outcome is Outcome.FAILED
     summary = first_line(result.message) or result.outcome.replace("_", " ")
     if failed and assessment.known_failure is not None:
-        summary = f"known failure: {assessment.known_failure}"
+        summary = f"{assessment.result.label}: {assessment.known_failure}"
     tag = ("failure" if failed else "error") if refused else "skipped"
     evidence = [f"{title}:\n{text}" for title, text in result.sections.items()]
     element = SubElement(case, tag, type=result.outcome.value, message=printable(summary))
