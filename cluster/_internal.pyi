@@ -39,4 +39,5 @@ from ._providers.spec import ClusterSpec as ClusterSpec, check_flag as check_fla
 from ._proxy import Effect as Effect, Exchange as Exchange, ProxyThread as ProxyThread, Release as Release
 from ._proxy.tokens import is_proxy_token as is_proxy_token, token_acting_as as token_acting_as
 from ._simulation.kubelet import report_running as report_running
+from ._simulation.registry import pulling_only as pulling_only
 from ._simulation.settings import check_pod_cidr as check_pod_cidr, parse_simulations as parse_simulations

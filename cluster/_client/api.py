@@ -87,10 +87,12 @@ class Api:
         *,
         subresource: str | None = None,
         style: Literal["merge", "json", "strategic"] = "merge",
+        dry_run: bool = False,
     ) -> Obj:
         address = (resource, namespace, name, subresource)
         headers = {"Content-Type": _PATCH_TYPES[style]}
-        return self._call("PATCH", *address, query=self._write_options, body=patch, headers=headers)[1]
+        options = self._write_options | ({"dryRun": "All"} if dry_run else {})
+        return self._call("PATCH", *address, query=options, body=patch, headers=headers)[1]
 
     def apply(self, obj: Obj) -> tuple[Obj, bool]:
         """Apply on the server. Returns the object, and whether this call created it."""

@@ -11,7 +11,8 @@ PodFaultKind = Literal["NotReady", "CrashLoop", "InitFailure", "ImagePullFailure
 class PodTarget(NamedTuple):
     """One Pod, by UID; or else the Pods in the namespace that match a label selector, now or later."""
 
-    namespace: str
+    namespace: str | None
+    """None stands for all."""
     uid: str | None = None
     selector: str = ""
 
@@ -23,6 +24,8 @@ class PodFault:
     container: str | None = None
     image: str | None = None
     exit_code: int = 1
+    other_than: list[str] | None = None
+    """If given, the fault is about the containers that have none of these images."""
 
     def containers(self, pod: Obj) -> list[Obj]:
         """The containers of a targeted Pod that the fault is about."""
@@ -30,6 +33,8 @@ class PodFault:
         candidates = init if self.kind == "InitFailure" else init + regular
         if self.container:
             return [each for each in candidates if each["name"] == self.container]
+        if self.other_than is not None:
+            return [each for each in candidates if each["image"] not in self.other_than]
         if self.image:
             return [each for each in candidates if each["image"] == self.image]
         return list(init[:1] if self.kind == "InitFailure" else regular)

@@ -162,7 +162,7 @@ class Kubelet:
 
     def _is_target(self, pod: Obj, target: PodTarget) -> bool:
         metadata = pod["metadata"]
-        if target.namespace != metadata["namespace"] or target.uid not in (None, metadata["uid"]):
+        if target.namespace not in (None, metadata["namespace"]) or target.uid not in (None, metadata["uid"]):
             return False
         # The API server evaluates the selector, so it means just what it means in `kube.all`.
         query = Query(self._pods, target.namespace, labels=target.selector, fields=name_selector(metadata["name"]))

@@ -1,6 +1,5 @@
 """What clean runs have in common, and how another run differs from that."""
 
-import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,11 +8,11 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from kubeproof._formats.objects import Obj, dig, holding_finalizers
-from kubeproof._formats.redaction import is_credential_name, redact_text
 from kubeproof.conformance._checks.exemptions import Exemptions
-from kubeproof.conformance._checks.fields import GENERATED, TIME, Fields, Path, flatten, replacing, spell
-from kubeproof.conformance._checks.keys import SECRET, GroupKind, Key
+from kubeproof.conformance._checks.fields import GENERATED, TIME, Fields, Path, flatten, replacing, shown, spell
+from kubeproof.conformance._checks.keys import GroupKind, Key
 from kubeproof.conformance._checks.outcomes import Difference, Disagreement
+from kubeproof.conformance._checks.side_effects import SideEffects, UsualSideEffects
 
 _VARIES = object()
 # A field tells the outcome if its name has one of these words or ends in one of these nouns, or if it has such a value.
@@ -21,7 +20,6 @@ _OUTCOME_WORDS = {"ready", "healthy", "succeeded", "failed", "failure", "error",
 _OUTCOME_NOUNS = {"status", "state", "phase", "result", "outcome", "health"}
 _OUTCOME_VALUES = ("", "True", "False", "true", "false", "Ready", "NotReady", "Pending", "Failed", "Error")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
-_LONGEST_VALUE = 100
 _SHORTEST_TOKEN = 8
 _CLOCK_TIME = re.compile(r"\d:\d\d")
 
@@ -33,6 +31,7 @@ class State:
     objects: dict[Key, Obj]
     children: frozenset[Key]
     placeholders: dict[str, str]
+    side_effects: SideEffects = field(default_factory=SideEffects)
 
     @property
     def shape(self) -> Counter[GroupKind]:
@@ -56,6 +55,16 @@ class _View:
         return f"{self.key.kind} {self.fields.get(('metadata', 'name'), '')}"
 
 
+class Mismatch(NamedTuple):
+    """A difference in one field. With an empty path, a whole object is extra, or it is missing and has no `value`."""
+
+    key: Key
+    path: Path
+    usual: Any
+    value: Any
+    difference: Difference
+
+
 class _Unshared(NamedTuple):
     """Of a field that only one of two objects has."""
 
@@ -66,14 +75,34 @@ class _Unshared(NamedTuple):
 
 
 class Baseline:
-    def __init__(self, states: list[State], exemptions: Exemptions, *, reconciled_again: Sequence[State] = ()) -> None:
-        """Raises Disagreement unless the states have the same outcome. Those `reconciled_again` may have moved on."""
+    def __init__(
+        self,
+        states: list[State],
+        exemptions: Exemptions,
+        *,
+        reconciled_again: Sequence[State] = (),
+        known: "Baseline | None" = None,
+        reference: str = "a clean run",
+    ) -> None:
+        """Raises Disagreement unless the states have the same outcome. Those `reconciled_again` may have moved on.
+
+        What varies in the `known` baseline may vary here too. `reference` is what a finding calls one of the states.
+        """
         first, *others = states
-        self._exemptions = exemptions
+        self._exemptions, self._reference = exemptions, reference
         self.shape = first.shape
-        self._stable_names = set.intersection(*map(_child_names, states))
+        self._stable_names: set[tuple[GroupKind, str]] = set.intersection(*map(_child_names, states))
+        self._kinds_with_generated_names = {kind for kind, _ in _child_names(first) - self._stable_names}
+        if known and not others:
+            unknown = self._stable_names - known._stable_names
+            self._stable_names -= {it for it in unknown if it[0] in known._kinds_with_generated_names}
         self._views = self._views_of(first)
         self._copies = _copies(self._views)
+        self.side_effects: UsualSideEffects = UsualSideEffects(
+            [state.side_effects for state in states], reference=reference, known=known.side_effects if known else None
+        )
+        if known:
+            self._inherit(known._views)
         for state in others:
             if difference := shape_difference(first, state):
                 raise Disagreement(difference)
@@ -92,22 +121,25 @@ class Baseline:
         )
 
     def compare(self, state: State) -> list[Difference]:
-        views = self._views_of(state)
-        pairs = _pair(self._views, views)
-        missing = [view for view in self._views if view not in pairs]
-        extra = [view for view in views if view not in pairs.values()]
         return [
-            *(
-                Difference(f"{it.key.kind.qualified} missing", f"{it.label} is missing; a clean run has it.")
-                for it in missing
-            ),
-            *(
-                Difference(f"{it.key.kind.qualified} extra", f"{it.key} exists; a clean run has no such object.")
-                for it in extra
-            ),
-            *(difference for wanted, found in pairs.items() for difference in _differences(wanted, found)),
-            *self._diverged_copies(pairs),
+            *(it.difference for it in self.mismatches(state)),
+            *self._diverged_copies(_pair(self._views, self._views_of(state)) if self._copies else {}),
+            *self.side_effects.compare(state.side_effects),
         ]
+
+    def mismatches(self, state: State) -> Iterator[Mismatch]:
+        views, reference = self._views_of(state), self._reference
+        pairs = _pair(self._views, views)
+        for view in self._views:
+            if view not in pairs:
+                text = f"{view.label} is missing; {reference} has it."
+                yield Mismatch(view.key, (), view.label, None, Difference(f"{view.key.kind.qualified} missing", text))
+        for view in views:
+            if view not in pairs.values():
+                text = f"{view.key} exists; {reference} has no such object."
+                yield Mismatch(view.key, (), None, view.label, Difference(f"{view.key.kind.qualified} extra", text))
+        for wanted, found in pairs.items():
+            yield from _field_mismatches(wanted, found, reference)
 
     def differs_in_detail_only(self, state: State) -> bool:
         """Whether it has the same objects and fields, and no field that reports success or failure differs."""
@@ -131,6 +163,20 @@ class Baseline:
             for key, obj in state.objects.items()
         ]
 
+    def _inherit(self, known: list[_View]) -> None:
+        """A child that the known runs lack, such as a further replica, varies as the others of its kind do."""
+        for view, other in product(self._views, known):
+            if (view.key.kind, view.is_child) == (other.key.kind, other.is_child) and (
+                view.label == other.label or all(view.label != it.label for it in known)
+            ):
+                view.optional |= other.optional
+                view.alternatives |= {path: list(values) for path, values in other.alternatives.items()}
+                for path in list(view.fields):
+                    if other.fields.get(path) is _VARIES:
+                        view.fields[path] = _VARIES
+                    elif path not in other.fields and any(path[: len(it)] == it for it in other.optional):
+                        del view.fields[path]
+
     def _widen(self, views: list[_View], *, is_reconciled_again: bool = False) -> None:
         """Allow what differs in another run. A field that tells the outcome is never left free."""
         pairs = _pair(self._views, views)
@@ -150,7 +196,7 @@ class Baseline:
                 elif is_reconciled_again:
                     wanted.alternatives.setdefault(path, []).append(value)
                 else:
-                    one, other = ("set" if it is _VARIES else _shown(found.key, path, it) for it in (usual, value))
+                    one, other = ("set" if it is _VARIES else shown(found.key.kind, path, it) for it in (usual, value))
                     raise Disagreement(
                         f"{spell(path)} of {found.key.kind} is {one} in one and {other} in the other. "
                         "If that field may differ, declare it with --ignore."
@@ -209,13 +255,16 @@ def changes_between(before: State, after: State, exemptions: Exemptions, *, time
         else:
             old, new = flatten(obj, exemptions, rewrite), flatten(now, exemptions, rewrite)
             for path in sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)):
-                was, now_is = _shown(key, path, old.get(path)), _shown(key, path, new.get(path))
+                was, now_is = shown(key.kind, path, old.get(path)), shown(key.kind, path, new.get(path))
                 change = f"has changed to {now_is}" if was == now_is else f"was {was}, and is now {now_is}"
                 yield Difference(
                     f"{key.kind.qualified} {spell(path[:2])}", f"{key}: {spell(path)} {change}.", final=True
                 )
     for key in after.objects.keys() - before.objects.keys():
         yield Difference(f"{key.kind.qualified} extra", f"{key} is new.", final=True)
+    for key, uid in before.side_effects.uids.items() if not before.side_effects.rolling_out else ():
+        if after.side_effects.uids.get(key) != uid:
+            yield Difference(f"{key.kind.qualified} deleted", f"{key} was deleted.", final=True)
 
 
 def _child_names(state: State) -> set[tuple[GroupKind, str]]:
@@ -247,16 +296,16 @@ def _allows(view: _View, path: Path, value: Any) -> bool:
     return usual is None and any(path[: len(scope)] == scope for scope in view.optional)
 
 
-def _differences(wanted: _View, found: _View) -> Iterator[Difference]:
+def _field_mismatches(wanted: _View, found: _View, reference: str) -> Iterator[Mismatch]:
     for path in sorted(wanted.fields.keys() | found.fields.keys()):
         usual, value = wanted.fields.get(path), found.fields.get(path)
         if not _allows(wanted, path, value):
-            clean = "set" if usual is _VARIES else _shown(found.key, path, usual)
-            shown = _shown(found.key, path, value)
+            clean = "set" if usual is _VARIES else shown(found.key.kind, path, usual)
+            here = shown(found.key.kind, path, value)
             text = (
-                f"{found.key}: {spell(path)} is {shown}; in a clean run it is {'another' if clean == shown else clean}."
+                f"{found.key}: {spell(path)} is {here}; in {reference} it is {'another' if clean == here else clean}."
             )
-            yield Difference(f"{found.key.kind.qualified} {spell(path)}", text)
+            yield Mismatch(found.key, path, usual, value, Difference(f"{found.key.kind.qualified} {spell(path)}", text))
 
 
 def _unshared_fields(one: Fields, other: Fields) -> dict[Path, _Unshared]:
@@ -276,6 +325,10 @@ def _unshared_fields(one: Fields, other: Fields) -> dict[Path, _Unshared]:
         is_position = re.fullmatch(r"\[\d+\]", step)
         unshared[path] = _Unshared(parent if keys_vary or is_position else (*parent, step), keys_vary)
     return unshared
+
+
+def tells_outcome(mismatch: Mismatch) -> bool:
+    return _tells_outcome(mismatch.path, mismatch.usual, mismatch.value, {})
 
 
 def _tells_outcome(path: Path, one: Any, other: Any, unshared: dict[Path, _Unshared]) -> bool:
@@ -307,16 +360,6 @@ def _copies(views: list[_View]) -> list[list[tuple[_View, Path]]]:
 def _values(places: list[tuple[_View, Path]], pairs: dict[_View, _View]) -> set[str | None]:
     values = (pairs[view].fields.get(path) if view in pairs else None for view, path in places)
     return {None if value is None else str(value) for value in values}
-
-
-def _shown(key: Key, path: Path, value: Any) -> str:
-    if value is None:
-        return "absent"
-    is_hidden = key.kind == SECRET and path[:2] not in (("metadata", "labels"), ("metadata", "name"))
-    if is_hidden or any(is_credential_name(step.rstrip("]")) for step in path):
-        return "a value that is not shown"
-    text = redact_text(json.dumps(value, ensure_ascii=False))
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
 
 
 def counted(shape: Counter[GroupKind]) -> str:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from kubeproof.conformance._checks.baseline import Baseline, State, counted, outcome_difference, shape_difference
 from kubeproof.conformance._checks.controller import ProxiedController
 from kubeproof.conformance._checks.exemptions import Exemptions
-from kubeproof.conformance._checks.instance import SampleInstance, WriteLog
+from kubeproof.conformance._checks.instance import SampleInstance, WriteLog, is_creation
 from kubeproof.conformance._checks.instances import SampleInstances
 from kubeproof.conformance._checks.keys import Key, WriteType
 from kubeproof.conformance._checks.objects import Objects
@@ -19,11 +19,14 @@ from kubeproof.conformance._checks.outcomes import (
     Disagreement,
     Finding,
     NeverActs,
+    Refused,
     TrialFailure,
     Unjudged,
     require_none,
 )
 from kubeproof.conformance._checks.phases import CREATION, DELETION, Phase
+from kubeproof.conformance._checks.side_effects import Fact
+from kubeproof.conformance._checks.status import says_singleton
 from kubeproof.conformance._checks.trials import Trial, TrialRunner
 
 _CLEAN_RUN = "In a clean run"
@@ -39,6 +42,7 @@ class CleanRun:
     """In the order of the phases."""
     leftovers: Counter[str]
     """The topics of what the deletion left behind."""
+    lasting_effects: frozenset[Fact]
     wrote_at_rest: bool
     state_after_reconcile: State | None = None
 
@@ -89,6 +93,29 @@ class BaselineRecorder:
     def leftovers(self) -> Counter[str]:
         """What every clean deletion leaves behind. Only `cleanup` reports that."""
         return self.runs[0].leftovers
+
+    @property
+    def lasting_effects(self) -> frozenset[Fact]:
+        """What any clean deletion leaves changed. Only `changes-undone` reports that."""
+        return frozenset().union(*(run.lasting_effects for run in self.runs))
+
+    @property
+    def can_batch(self) -> bool:
+        """Whether instances share no object, and each request shows which of them it is for."""
+        self.learn()
+        one, other, *_ = self.runs
+        return (
+            self.instances_are_independent
+            and one.instance.children.keys().isdisjoint(other.instance.children)
+            and all(
+                run.instance.is_named_in(change)
+                if is_creation(change)
+                else Key.at(change) in run.instance.keys or (change.namespace or "") == run.instance.own_namespace
+                for run in self.runs
+                for log in run.logs.values()
+                for change in log.changes
+            )
+        )
 
     @property
     def common_children(self) -> list[Key]:
@@ -149,6 +176,10 @@ class BaselineRecorder:
             return []
         children = counted((self.runs or [self._first])[0].state.shape)
         lines = [f"Children learned for {self._sample.kind} {self._sample.name}: {children}."]
+        if namespace := self._instances.dependencies.only_namespace:
+            lines.append(f"  Judged in the one namespace {namespace}.")
+        if self._instances.is_singleton:
+            lines.append("  Judged as a singleton, one object at a time.")
         if isinstance(self._learned, Baseline) and (varying := self._learned.varying_fields()):
             lines.append(f"  Not compared, as clean runs differ in them: {', '.join(varying)}.")
         return lines
@@ -179,7 +210,10 @@ class BaselineRecorder:
         while len(runs) < 2:
             self._confirm(lambda: runs.append(self._run(self._instances.new(), like=runs[0])))
         baseline = self._baseline_of(runs)
-        if self._instances.can_be_renamed:
+        # Children with fixed names, in the only place where objects can be, leave room for one object.
+        if not self._instances.have_own_namespaces and 0 < len(self.common_children) == len(runs[0].instance.children):
+            self._instances.is_singleton = True
+        if self._instances.can_be_renamed and not self._instances.is_singleton:
             circumstance = "With two objects at once, and no fault"
             try:
                 with self._trials.running(circumstance):
@@ -193,7 +227,7 @@ class BaselineRecorder:
     def _run_second(self, first: CleanRun) -> CleanRun:
         """Instances get names of their own, unless the API or the controller insists on the sample's name."""
         instances = self._instances
-        instances.can_be_renamed = instances.accepts(instances.new_name())
+        instances.can_be_renamed = not instances.is_singleton and instances.accepts(instances.new_name())
         renamed = self._run_renamed(first) if instances.can_be_renamed else None
         if isinstance(renamed, CleanRun) and not self._difference(first, renamed):
             return renamed
@@ -229,7 +263,17 @@ class BaselineRecorder:
         wait, instances, other = self._wait, self._instances, self._instances.new()
         instances.create(other)
         self._await_usual_writes(other)
-        run = self._run(instances.new(), like=self.runs[0], may_differ=True)
+        second = instances.new()
+        try:
+            run = self._run(second, like=self.runs[0], may_differ=True)
+        except Refused as refusal:
+            instances.is_singleton = not (second.admitted or refusal.by_webhook)
+            if instances.is_singleton:
+                return
+            raise
+        if not run.state.children and says_singleton(run.state.objects.get(second.key, {})):
+            instances.is_singleton = True
+            return
         instances.delete(other)
         left = partial(instances.leftovers, other, usual=self.leftovers)
         wait.settle(left, quiet_period=wait.timeouts.short_quiet_period, patience=wait.usual_patience)
@@ -239,7 +283,7 @@ class BaselineRecorder:
             require_none(baseline.compare(run.state))
         self._baseline_of([*self.runs, run])
         self._learned_runs.append(run)
-        self.instances_are_independent = not instances.may_compete
+        self.instances_are_independent = not instances.dependencies.may_run_out
 
     def _baseline_of(self, runs: list[CleanRun]) -> Baseline:
         for run in runs:
@@ -284,10 +328,13 @@ class BaselineRecorder:
     def _await_usual_writes(self, instance: SampleInstance) -> None:
         """On a busy machine a pause can look like the end, but the first run shows which writes to wait for."""
         first, log, wait = self.first_run().logs[CREATION], instance.log, self._wait
+        effects = self.first_run().state.side_effects
+        awaits_pods = effects.uids and not effects.rolling_out
 
         def awaited() -> list[Difference]:
             types = (it for it in map(WriteType.of, first.changes) if not log.count(it))
-            return [Difference(str(it), str(it)) for it in [*(first.creates - log.creates), *types]]
+            rollouts = self._instances.state(instance).side_effects.rolling_out if awaits_pods else ()
+            return [Difference(str(it), str(it)) for it in [*(first.creates - log.creates), *types, *rollouts]]
 
         wait.settle(awaited, quiet_period=wait.long_quiet_period, patience=wait.usual_patience)
 
@@ -299,7 +346,7 @@ class BaselineRecorder:
         if not namespaces & {None, instance.key.namespace}:
             raise Unjudged(
                 f"the controller reads each {self._sample.kind} only in {', '.join(sorted(map(str, namespaces)))}, "
-                "and the checks need namespaces of their own. Start it so that it serves all namespaces"
+                f"and not in {instance.key.namespace}. Name the one that it serves with --namespace"
             )
         raise NeverActs(f"it changed nothing for {instance}")
 
@@ -313,8 +360,8 @@ class BaselineRecorder:
         wait.settle(partial(leftovers, usual=expected), quiet_period=quiet_period, patience=patience)
         moments = [instance.log.began, *(it.at for it in instance.log.changes)]
         wait.pace.pause_in_deletion = max([wait.pace.pause_in_deletion, *_gaps(moments)])
-        logs = {CREATION: creation, DELETION: instance.log}
-        return CleanRun(instance, state, logs, Counter(it.topic for it in leftovers()), wrote_at_rest)
+        logs, topics = {CREATION: creation, DELETION: instance.log}, Counter(it.topic for it in leftovers())
+        return CleanRun(instance, state, logs, topics, self._instances.lasting_effects(instance), wrote_at_rest)
 
 
 def _leftover_difference(one: CleanRun, other: CleanRun) -> str | None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from kubeproof.conformance._checks.baseline import State, changes_between
 from kubeproof.conformance._checks.clean_runs import BaselineRecorder
 from kubeproof.conformance._checks.controller import ProxiedController
+from kubeproof.conformance._checks.controller_log import ControllerLog
+from kubeproof.conformance._checks.edit_runs import EditRecorder
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.instances import SampleInstances
@@ -25,7 +27,7 @@ class CheckContext:
     """One sample and the controller. A check builds trials from what is here, and passes them to `confirm`.
 
     `instances` creates and deletes copies of the sample, and `objects` reads and changes anything else. `controller`
-    is stopped, started and given faults. `baseline` has the clean runs, and `wait` waits.
+    is stopped, started and given faults. `baseline` has the clean runs, `edits` has the edits, and `wait` waits.
     """
 
     def __init__(
@@ -43,7 +45,8 @@ class CheckContext:
         self.controller, self.wait, self.timeouts = controller, controller.waiter, controller.waiter.timeouts
         self.baseline = BaselineRecorder(controller, instances, trials, objects, exemptions)
         self.exemptions = exemptions
-        self._trials = trials
+        self.edits = EditRecorder(self)
+        self._trials, self._log = trials, environment.install().log
 
     # Running trials
 
@@ -58,9 +61,9 @@ class CheckContext:
             self.baseline.add_run()
             self._trials.repeat(circumstance, trial, first, first_in_batch=in_batch and first is first_failure)
 
-    def attempt(self, circumstance: str, trial: Trial) -> TrialFailure | None:
+    def attempt(self, circumstance: str, trial: Trial, *, is_patient: bool = True) -> TrialFailure | None:
         """Run a trial once, and return its failure, which the caller must not drop. A crash raises a Finding."""
-        return self._trials.attempt(circumstance, trial)
+        return self._trials.attempt(circumstance, trial, is_repeat=not is_patient)
 
     def until_fired(self, trial: Trial) -> Trial:
         """A trial whose fault waits for a write, begun again each time that the controller leaves that write out."""
@@ -87,6 +90,9 @@ class CheckContext:
         """Add something that the trial did to the timeline that a finding shows."""
         self.controller.timeline.add(action)
 
+    def summary(self) -> list[str]:
+        return [*self.baseline.summary(), *self.edits.coverage.summary()]
+
     # Steps of a trial
 
     def reset(self) -> None:
@@ -95,6 +101,9 @@ class CheckContext:
 
     def start_controller(self) -> None:
         self.controller.start(self.sample.kind)
+
+    def read_log(self) -> ControllerLog:
+        return ControllerLog(self._log)
 
     def compare(self, phase: Phase, instance: SampleInstance) -> list[Difference]:
         """How an instance now differs from those of the clean runs at the end of a phase."""

@@ -3,7 +3,10 @@
 import copy
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from typing import Any, Self, TypeAlias
 
 from kubeproof._formats.objects import Obj
@@ -55,6 +58,16 @@ class Edit:
     def field_name(self) -> str:
         return format_path(self.about or self.location)
 
+    @property
+    def value(self) -> Any:
+        return None if self.text is None else json.loads(self.text)
+
+    def value_in(self, obj: Any) -> Any:
+        """What an object has in that place, if anything."""
+        with suppress(LookupError, TypeError):
+            return reduce(getitem, self.location, obj)
+        return None
+
     def conflicts_with(self, other: "Edit") -> bool:
         """Whether one is at or below the other, or both change the length of one list."""
         ours, theirs = (it.about or it.location for it in (self, other))
@@ -97,13 +110,13 @@ def _apply(manifest: Obj, edit: Edit) -> None:
     if edit.text is None:
         del parent[last]
     elif isinstance(last, str):
-        parent[last] = _merged(parent.get(last), json.loads(edit.text))
+        parent[last] = _merged(parent.get(last), edit.value)
     elif not isinstance(parent, list):
         raise TypeError
     elif last >= len(parent):
-        parent.append(json.loads(edit.text))
+        parent.append(edit.value)
     else:
-        parent[last] = _merged(parent[last], json.loads(edit.text))
+        parent[last] = _merged(parent[last], edit.value)
 
 
 def _merged(old: Any, new: Any) -> Any:

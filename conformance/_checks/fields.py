@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.redaction import is_credential_name, redact_text
 from kubeproof.conformance._checks.exemptions import Exemptions, Location
 from kubeproof.conformance._checks.keys import SECRET, GroupKind
 
@@ -30,6 +31,7 @@ _NOISE = re.compile(
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z| ?[+-]\d\d:?\d\d)?")
 _EPOCH = re.compile(r"\b(\d{10})(\d{3}){0,3}(\.\d+)?\b")
+_LONGEST_VALUE = 100
 _DAY = 86_400
 _LIST_KEYS = ("type", "name")
 
@@ -50,6 +52,17 @@ def flatten(obj: Obj, exemptions: Exemptions, rewrite: Rewrite = str) -> Fields:
             is_current = path[-1] == "observedGeneration" and value == dig(obj, "metadata", "generation")
             found[path].append("<generation>" if is_current else value)
     return {path: sorted(values, key=json.dumps) if values[1:] else values[0] for path, values in found.items()}
+
+
+def shown(kind: GroupKind, path: Path, value: Any) -> str:
+    """A field's value, for a finding."""
+    if value is None:
+        return "absent"
+    is_hidden = kind == SECRET and path[:2] not in (("metadata", "labels"), ("metadata", "name"))
+    if is_hidden or any(is_credential_name(step.rstrip("]")) for step in path):
+        return "a value that is not shown"
+    text = redact_text(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
 
 
 def without_times(text: str) -> str:

@@ -39,11 +39,19 @@ class SampleInstance:
     dependencies: list[Key]
     """Its namespace, and the copies of the sample's dependencies in it."""
     has_unique_name: bool
+    has_own_namespace: bool = True
     admitted: Obj = field(default_factory=dict)
     """The subject as the server first stored it."""
     children: dict[Key, str] = field(default_factory=dict)
     """All that the controller created for it, with the UIDs."""
+    creations: dict[Key, Exchange] = field(default_factory=dict)
+    """The request that created each child."""
+    modified: dict[Key, Obj] = field(default_factory=dict)
+    """The other objects that the controller wrote to for it, as they were before."""
     status_written: set[Key] = field(default_factory=set)
+    edited_at: str = ""
+    deleted_at: str = ""
+    """The resourceVersions of the latest edit and of the deletion, where the server told them."""
     log: WriteLog = field(default_factory=WriteLog)
     """The writes of the current phase."""
 
@@ -56,6 +64,10 @@ class SampleInstance:
         return str(dig(self.admitted, "metadata", "uid", default=""))
 
     @property
+    def own_namespace(self) -> str | None:
+        return self.key.namespace if self.has_own_namespace else None
+
+    @property
     def keys(self) -> list[Key]:
         return [self.key, *self.dependencies, *self.children]
 
@@ -63,7 +75,7 @@ class SampleInstance:
     def placeholders(self) -> dict[str, str]:
         """The strings that are unique to this instance, each with what replaces it in a comparison."""
         name = self.key.name if self.has_unique_name else None
-        words = {self.key.namespace: "<namespace>", name: "<name>", self.uid: "<uid>"}
+        words = {self.own_namespace: "<namespace>", name: "<name>", self.uid: "<uid>"}
         return {word: placeholder for word, placeholder in words.items() if word}
 
     def is_named_in(self, exchange: Exchange) -> bool:

@@ -1,89 +1,132 @@
-"""The instances of one sample: creating them with their dependencies, reading their state, and removing them."""
+"""The instances of one sample: creating and editing them, reading their state, and removing them."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
-from kubeproof._formats.objects import Obj, dig, holding_finalizers, in_namespace, title_of
+from kubeproof._formats.objects import Obj, dig, holding_finalizers
 from kubeproof.cluster import ApiError, UnknownKind
-from kubeproof.cluster._internal import Exchange, Scope, ignoring
+from kubeproof.cluster._internal import Exchange, Scope
+from kubeproof.conformance._checks import workloads
 from kubeproof.conformance._checks.baseline import State, is_nearly_gone
 from kubeproof.conformance._checks.controller import ProxiedController
+from kubeproof.conformance._checks.dependencies import Dependencies
+from kubeproof.conformance._checks.edit import Change, edited, in_words, merge_patch
+from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.fields import replacing
 from kubeproof.conformance._checks.instance import SampleInstance, WriteLog
-from kubeproof.conformance._checks.keys import CONFIG_MAP, NAMESPACE, SECRET, GroupKind, Key
+from kubeproof.conformance._checks.keys import NAMESPACE, Key
 from kubeproof.conformance._checks.objects import Objects
-from kubeproof.conformance._checks.outcomes import Difference, Refused, Unjudged
-from kubeproof.conformance._checks.random_names import new_namespace_name, token
+from kubeproof.conformance._checks.outcomes import Difference, Refused, refusal
+from kubeproof.conformance._checks.random_names import token
 from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks.side_effects import Fact, SideEffects, facts_of, modifications
 from kubeproof.conformance._checks.traffic import Traffic
 
 
 class SampleInstances:
-    """Dependencies in the subject's namespace are copied for each instance. All instances share the others."""
-
     def __init__(
-        self, sample: Sample, scope: Scope, objects: Objects, controller: ProxiedController, traffic: Traffic
+        self,
+        sample: Sample,
+        scope: Scope,
+        objects: Objects,
+        controller: ProxiedController,
+        traffic: Traffic,
+        exemptions: Exemptions,
     ) -> None:
-        self._scope, self._api, self._objects = scope, scope.admin, objects
+        self._api, self._objects, self._exemptions = scope.admin, objects, exemptions
         self._controller, self._wait, self._traffic = controller, controller.waiter, traffic
         self.sample = sample
-        self.are_namespaced = self._is_namespaced(sample.subject)
+        self.dependencies = Dependencies(sample, scope, objects, controller, traffic)
         self.can_be_renamed = True
-        self._namespaces: dict[str, list[Key]] = {}
-        self._copied = [obj for obj in sample.dependencies if self._moves_with_subject(obj)]
-        self._shared_to_create = [obj for obj in sample.dependencies if obj not in self._copied]
-        self.may_compete = any(GroupKind.of(it) not in (NAMESPACE, CONFIG_MAP, SECRET) for it in self._shared_to_create)
-        """Whether instances share something that may have room for only a few, such as a quota."""
+        self.is_singleton = False
+        self._in_the_way: list[Key] = []
+
+    @property
+    def have_own_namespaces(self) -> bool:
+        return self.dependencies.subject_is_namespaced and not self.dependencies.only_namespace
+
+    def follow_watched_namespace(self) -> None:
+        """If the running controller reads the sample's kind in a few namespaces only, put the instances into one."""
+        namespaces = {read.namespace for read in self._controller.reads_of(self.sample.kind)}
+        # One that reads in kube-public goes through all namespaces in turn.
+        if namespaces and namespaces.isdisjoint({None, "kube-public"}) and not self.dependencies.namespaces:
+            own = self.sample.namespace
+            self.dependencies.confine_to(own if own in namespaces else min(map(str, namespaces)))
 
     def new_name(self) -> str:
         return f"{self.sample.kind.name.lower()[:8]}-{token()}"
 
     def accepts(self, name: str) -> bool:
         """Whether the API takes the subject under this name."""
-        self._create_shared_dependencies()
-        namespace = next(iter(self._namespaces), None) or (self._new_namespace() if self.are_namespaced else None)
         try:
-            self._api.create(self._manifest(name, namespace), dry_run=True)
+            self._dry_run(name, ())
         except ApiError as error:
             return error.status == 409
         return True
 
-    def new(self, name: str | None = None, namespace: str | None = None) -> SampleInstance:
+    def admitted(self, change: Change) -> Obj | None:
+        """The edited subject as the API would store it, or None if it is refused."""
+        with suppress(ApiError, LookupError):
+            return self._dry_run(self.sample.name, change)
+        return None
+
+    def new(self, name: str | None = None, namespace: str | None = None, *, change: Change = ()) -> SampleInstance:
         """An instance that is yet to be created, in a namespace that holds its dependencies."""
         name = name or (self.new_name() if self.can_be_renamed else self.sample.name)
-        self._create_shared_dependencies()
-        if self.are_namespaced and namespace not in self._namespaces:
-            namespace = self._new_namespace(namespace)
+        namespace = self.dependencies.namespace(namespace)
         self._traffic.finished_namespaces.discard(namespace)
-        dependencies = self._namespaces[namespace] if namespace else []
-        return SampleInstance(self._manifest(name, namespace), dependencies, has_unique_name=name != self.sample.name)
+        return SampleInstance(
+            self._manifest(name, namespace, change),
+            self.dependencies.namespaces.get(namespace or "", []),
+            has_unique_name=name != self.sample.name,
+            has_own_namespace=self.have_own_namespaces,
+        )
 
     def create(self, *batch: SampleInstance) -> None:
         """Instances may be created together only if the controller's writes show which of them they are for."""
-        if self._controller.is_running and any(self._controller.has_watched(GroupKind.of(it)) for it in self._copied):
+        if self._controller.is_running and self.dependencies.copies_are_watched:
             self._wait.settle()  # so that its writes for the dependencies are not counted for the subject
         self.begin_phase(*batch)
         for instance in batch:
             self._traffic.instances = list(dict.fromkeys([*self._traffic.instances, instance]))
             self._controller.timeline.add(f"{instance} is created")
-            instance.admitted = self._create(instance.manifest)
+            instance.admitted = self.dependencies.create(instance.manifest)
             self._traffic.remember_created(instance.admitted)
 
     def recreate(self, old: SampleInstance) -> SampleInstance:
         """Create an instance in a deleted one's place. What the old one left behind counts as the new one's."""
-        new = SampleInstance(old.manifest, old.dependencies, old.has_unique_name, children=old.children)
+        new = replace(old, admitted={}, status_written=set(), log=WriteLog())
         self._traffic.instances = [new, *self._traffic.instances]
         self.create(new)
         return new
+
+    def edit(self, changes: Mapping[SampleInstance, Change]) -> dict[SampleInstance, Refused]:
+        """Make each subject the sample with that change. Returns the edits that the API refused."""
+        self.begin_phase(*changes)
+        refused = {}
+        for instance, change in changes.items():
+            manifest = self._manifest(instance.key.name, instance.key.namespace, change)
+            try:
+                stored = self._objects.patch(instance.key, merge_patch(instance.manifest, manifest))
+            except ApiError as error:
+                refused[instance] = refusal(f"edit {instance}", error)
+            else:
+                self._traffic.remember([stored])
+                instance.manifest, instance.edited_at = manifest, stored["metadata"]["resourceVersion"]
+                self._controller.timeline.add(f"{instance} is edited: {in_words(change) or 'as in the sample'}")
+        return refused
 
     def delete(self, *batch: SampleInstance) -> None:
         self.begin_phase(*batch)
         for instance in batch:
             self._controller.timeline.add(f"{instance} is deleted")
             try:
-                self._objects.delete(instance.key, instance.uid)
+                deleted = self._objects.delete(instance.key, instance.uid)
+                instance.deleted_at = dig(deleted, "metadata", "resourceVersion", default="")
             except ApiError as error:
-                raise _refusal(f"delete {instance}", error) from None
+                raise refusal(f"delete {instance}", error) from None
 
     def begin_phase(self, *batch: SampleInstance) -> None:
         """Give each instance an empty log for the writes that follow."""
@@ -96,14 +139,22 @@ class SampleInstances:
         return self._traffic.instance_for(exchange)
 
     def state(self, instance: SampleInstance) -> State:
-        objects = {}
-        for key in instance.keys:
-            obj = self._objects.get(key)
-            if obj and not is_nearly_gone(obj):
-                if key not in instance.status_written and self._objects.has_status_subresource(key):
-                    obj.pop("status", None)
-                objects[key] = obj
-        return State(objects, frozenset(objects.keys() & instance.children.keys()), instance.placeholders)
+        objects = {key: obj for key in instance.keys if (obj := self._objects.get(key)) and not is_nearly_gone(obj)}
+        children = frozenset(objects.keys() & instance.children.keys())
+        effects = self._side_effects(instance, [objects[key] for key in children if workloads.is_workload(key)])
+        for key, obj in objects.items():
+            if key not in instance.status_written and self._objects.has_status_subresource(key):
+                obj.pop("status", None)
+        return State(objects, children, instance.placeholders, effects)
+
+    def workloads_of(self, instance: SampleInstance) -> list[Obj]:
+        return [obj for key in instance.children if workloads.is_workload(key) and (obj := self._objects.get(key))]
+
+    def lasting_effects(self, instance: SampleInstance) -> frozenset[Fact]:
+        return self._side_effects(instance, []).lasting
+
+    def modifications(self, instance: SampleInstance) -> frozenset[Fact]:
+        return self._side_effects(instance, []).modifications
 
     def checkpoint(self, instance: SampleInstance) -> State:
         """The present state. From now on, a write counts as a change only if it departs from this."""
@@ -120,12 +171,50 @@ class SampleInstances:
     def clear(self) -> None:
         """Remove every instance and its children by force. Namespaces stay to the end, as deleting them is slow."""
         instances, self._traffic.instances, self._traffic.focus = self._traffic.instances, [], None
-        self._traffic.finished_namespaces.update(self._namespaces)
+        self._traffic.finished_namespaces.update(self.dependencies.namespaces)
         for instance in instances:
-            for key, uid in {instance.key: instance.uid, **instance.children}.items():
+            made = {instance.key: instance.uid, **instance.children}
+            with suppress(ApiError, UnknownKind):
+                made |= self._own_claims(instance)
+            for key, uid in made.items():
                 if uid:
                     with suppress(ApiError, UnknownKind):  # as when a webhook is down; the end of the run tries again
                         self._objects.force_delete(key, uid)
+            if not instance.own_namespace and (self.is_singleton or not instance.has_unique_name):
+                self._in_the_way += made
+
+    def await_removal(self) -> None:
+        """Where the next instance needs the same names, wait until `clear` has taken effect."""
+        keys, self._in_the_way = self._in_the_way, []
+        if keys:
+            self._wait.settle(quiet_period=self._wait.timeouts.startup_quiet_period)
+            self._wait.until(lambda: not any(map(self._objects.get, keys)), self._wait.usual_patience)
+
+    def _own_claims(self, instance: SampleInstance) -> dict[Key, str]:
+        """The claims that would be found again by a later instance, unless they were there before this one."""
+        began = dig(instance.admitted, "metadata", "creationTimestamp")
+        children = [key for key in instance.children if key.namespace != instance.own_namespace]
+        claims = workloads.claims_of(children, self._objects) if began else []
+        return {Key.of(it): it["metadata"]["uid"] for it in claims if it["metadata"]["creationTimestamp"] >= began}
+
+    def _side_effects(self, instance: SampleInstance, children: list[Obj]) -> SideEffects:
+        rewrite, objects = replacing(instance.placeholders), self._objects
+        pods, claims = workloads.pods_of(children, objects), workloads.claims_of(instance.children, objects)
+        reduced = [*(workloads.reduced_pod(*pair) for pair in pods), *map(workloads.reduced_claim, claims)]
+        uids = {Key.of(obj): obj["metadata"]["uid"] for obj in (*(pod for pod, _ in pods), *claims)}
+        return SideEffects(
+            modifications=frozenset().union(
+                *(
+                    modifications(before, objects.get(key), self._exemptions, rewrite)
+                    for key, before in instance.modified.items()
+                    if key not in uids
+                )
+            ),
+            pods_and_claims=frozenset().union(*(facts_of(obj, self._exemptions, rewrite) for obj in reduced)),
+            uids=uids,
+            rolling_out=tuple(Key.of(obj) for obj in children if not workloads.is_rolled_out(obj)),
+            is_alone=len({it.key for it in self._traffic.instances}) <= 1,
+        )
 
     def _leftovers(self, instance: SampleInstance) -> Iterator[Difference]:
         objects = {key: self._objects.get(key) for key in (instance.key, *instance.children)}
@@ -142,73 +231,11 @@ class SampleInstances:
                 else:
                     yield Difference(topic, f"{key} is left behind.")
 
-    def _manifest(self, name: str, namespace: str | None) -> Obj:
-        manifest = self.sample.moved(self.sample.subject, namespace)
+    def _manifest(self, name: str, namespace: str | None, change: Change) -> Obj:
+        manifest = self.sample.moved(edited(self.sample.subject, change), namespace)
         manifest["metadata"]["name"] = name
         return manifest
 
-    def _new_namespace(self, name: str | None = None) -> str:
-        name = name or new_namespace_name()
-        self._traffic.focus = None
-        self._scope.add_namespace(name)
-        key = Key.of_namespace(name)
-        self._namespaces[name] = [key]
-        for obj in self._copied:
-            if GroupKind.of(obj) == NAMESPACE:
-                labels = {part: dig(obj, "metadata", part, default={}) for part in ("labels", "annotations")}
-                self._objects.patch(key, {"metadata": labels})
-            else:
-                self._namespaces[name].append(self._create_dependency(self.sample.moved(obj, name)))
-        return name
-
-    def _create_shared_dependencies(self) -> None:
-        shared = sorted(self._shared_to_create, key=lambda obj: GroupKind.of(obj) != NAMESPACE)
-        self._shared_to_create = []
-        for obj in shared:
-            namespace = dig(obj, "metadata", "namespace", default="default") if self._is_namespaced(obj) else None
-            if namespace and not self._objects.get(Key.of_namespace(namespace)):
-                self._scope.add_namespace(namespace)
-            self._create_dependency(in_namespace(obj, namespace))
-        if shared:
-            self._wait.settle()
-
-    def _create_dependency(self, obj: Obj) -> Key:
-        """Create a dependency with its status. One that exists is used as it is."""
-        key = Key.of(obj)
-        if not self._objects.get(key):
-            self._create(obj)
-            if obj.get("status") and self._objects.has_status_subresource(key):
-                with ignoring("NotFound"):
-                    self._objects.patch(key, {"status": obj["status"]}, subresource="status")
-        return key
-
-    def _create(self, obj: Obj) -> Obj:
-        """A controller that has only just started may not answer its webhooks yet."""
-        deadline = self._wait.now() + self._wait.usual_patience
-        while True:
-            try:
-                return self._scope.create(self._api, obj)
-            except ApiError as error:
-                refusal = _refusal(f"create {title_of(obj)}", error)
-            if not (refusal.by_webhook and self._controller.is_running and self._wait.now() < deadline):
-                raise refusal
-            self._wait.sleep(self._wait.timeouts.webhook_retry_interval)
-
-    def _moves_with_subject(self, obj: Obj) -> bool:
-        if not self.are_namespaced:
-            return False
-        if GroupKind.of(obj) == NAMESPACE:
-            return bool(obj["metadata"]["name"] == self.sample.namespace)
-        namespace = dig(obj, "metadata", "namespace", default=self.sample.namespace)
-        return self._is_namespaced(obj) and namespace == self.sample.namespace
-
-    def _is_namespaced(self, obj: Obj) -> bool:
-        try:
-            return self._api.resource_of(obj).namespaced
-        except UnknownKind as error:
-            raise Unjudged(f"{self.sample.path}: {error} Give that in --install") from None
-
-
-def _refusal(action: str, error: ApiError) -> Refused:
-    by_webhook = error.status >= 500 and "webhook" in error.message
-    return Refused(f"the API server refused to {action}: {error}", by_webhook=by_webhook)
+    def _dry_run(self, name: str, change: Change) -> Obj:
+        namespace = self.dependencies.namespace(next(iter(self.dependencies.namespaces), None))
+        return self._api.create(self._manifest(name, namespace, change), dry_run=True)

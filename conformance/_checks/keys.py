@@ -34,8 +34,13 @@ class GroupKind(NamedTuple):
 
 CONFIG_MAP = GroupKind("", "ConfigMap")
 NAMESPACE = GroupKind("", "Namespace")
+CLAIM = GroupKind("", "PersistentVolumeClaim")
+NODE = GroupKind("", "Node")
+POD = GroupKind("", "Pod")
+STATEFUL_SET = GroupKind("apps", "StatefulSet")
 SECRET = GroupKind("", "Secret")
 LEASE = GroupKind("coordination.k8s.io", "Lease")
+OUR_FINALIZER = "kubeproof.test/hold"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,16 @@
 """What the checks themselves do to objects, as the cluster's administrator."""
 
 import secrets
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ApiError
-from kubeproof.cluster._internal import Api, Resource, ignoring
-from kubeproof.conformance._checks.keys import Key
+from kubeproof.cluster._internal import Api, Query, Resource, ignoring, pulling_only
+from kubeproof.conformance._checks.keys import GroupKind, Key
 from kubeproof.conformance._checks.sample import SERVER_SET
+
+_CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
 
 
 class Objects:
@@ -18,12 +22,37 @@ class Objects:
             return self._api.get(*self._address(key))
         return None
 
-    def patch(self, key: Key, patch: Obj, *, subresource: str | None = None) -> Obj:
-        return self._api.patch(*self._address(key), patch, subresource=subresource)
+    def list(self, kind: GroupKind, api_version: str, namespace: str | None) -> Sequence[Obj]:
+        return self._api.list(Query(self._api.resource(kind.name, api_version), namespace)).items
 
-    def delete(self, key: Key, uid: str) -> None:
+    def version(self) -> str:
+        """The cluster's present resourceVersion."""
+        return self._api.list(Query(self._api.resource("Namespace", "v1"), fields="metadata.name=default")).version
+
+    def schema_of(self, obj: Obj) -> Obj:
+        """That of its version in its CRD. A built-in kind gets an empty one."""
+        group, _, version = obj["apiVersion"].rpartition("/")
+        name = f"{self._api.resource_of(obj).plural}.{group}"
+        crd = self.get(Key(_CRD, None, name, f"{_CRD.group}/v1")) if group else None
+        versions = (it for it in dig(crd, "spec", "versions", default=[]) if it["name"] == version)
+        return next((dig(it, "schema", "openAPIV3Schema", default={}) for it in versions), {})
+
+    def patch(self, key: Key, patch: Obj, *, subresource: str | None = None, dry_run: bool = False) -> Obj:
+        return self._api.patch(*self._address(key), patch, subresource=subresource, dry_run=dry_run)
+
+    def add_finalizer(self, key: Key, name: str) -> None:
+        while obj := self.get(key):
+            finalizers = [*obj["metadata"].get("finalizers", []), name]
+            with ignoring("Conflict"):
+                self.patch(
+                    key, {"metadata": {"finalizers": finalizers, "resourceVersion": obj["metadata"]["resourceVersion"]}}
+                )
+                return
+
+    def delete(self, key: Key, uid: str) -> Obj | None:
         with ignoring("NotFound", "Conflict"):
-            self._api.delete(*self._address(key), uid=uid)
+            return self._api.delete(*self._address(key), uid=uid)
+        return None
 
     def force_delete(self, key: Key, uid: str) -> None:
         """Delete, and take off the finalizers."""
@@ -51,6 +80,9 @@ class Objects:
                 if error.reason == "Conflict":
                     continue
             return
+
+    def pulling_only(self, images: Iterable[str]) -> AbstractContextManager[None]:
+        return pulling_only(self._api, images)
 
     def has_status_subresource(self, key: Key) -> bool:
         """Whether the status is written apart from the rest, and so perhaps by Kubernetes."""

@@ -1,7 +1,14 @@
 """The ways in which a trial or a check can end, other than by passing."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kubeproof.cluster import ApiError
+    from kubeproof.conformance._checks.edit import Change
 
 
 @dataclass(frozen=True)
@@ -55,6 +62,10 @@ class Finding(Exception):
 
     def __init__(self, circumstance: str, failure: TrialFailure) -> None:
         self.circumstance, self.failure = circumstance, failure
+        self.change: Change = ()
+        """The edits that are enough to replay it."""
+        self.further: list[Finding] = []
+        """Other findings of the same check."""
         super().__init__(f"{circumstance}: {failure}")
 
 
@@ -88,6 +99,18 @@ class Refused(Unjudged):
 
 class NotApplicable(Exception):
     """The controller or the sample leaves nothing for the check to try."""
+
+
+def refusal(action: str, error: ApiError) -> Refused:
+    by_webhook = error.status >= 500 and "webhook" in error.message
+    return Refused(f"the API server refused to {action}: {error}", by_webhook=by_webhook)
+
+
+def raise_all(findings: Iterable[Finding]) -> None:
+    """Raise the first, which carries the others."""
+    if found := list(findings):
+        found[0].further = found[1:]
+        raise found[0]
 
 
 def require_none(differences: Iterable[Difference]) -> None:

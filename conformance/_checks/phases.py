@@ -6,10 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from kubeproof.conformance._checks.edit import Change, in_words
 from kubeproof.conformance._checks.instance import SampleInstance, WriteLog
 from kubeproof.conformance._checks.outcomes import Difference
+from kubeproof.conformance._checks.side_effects import still_there
 
 if TYPE_CHECKING:
+    from kubeproof.conformance._checks.baseline import Baseline
     from kubeproof.conformance._checks.clean_runs import BaselineRecorder
     from kubeproof.conformance._checks.instances import SampleInstances
 
@@ -18,6 +21,7 @@ class Phase(ABC):
     """Something that is done to an instance, and how the controller's response should end."""
 
     name: str
+    change: Change = ()
 
     @abstractmethod
     def begin(self, instances: SampleInstances, *batch: SampleInstance) -> None:
@@ -29,9 +33,12 @@ class Phase(ABC):
     ) -> list[Difference]:
         """How an instance now differs from those of the clean runs at the end of this phase."""
 
+    def clean_logs(self, baseline: BaselineRecorder) -> list[WriteLog]:
+        return [run.logs[self] for run in baseline.runs]
+
     def _count_differences(self, baseline: BaselineRecorder, log: WriteLog) -> Iterator[Difference]:
         """Only creates are counted: given those, the end state shows how many objects were deleted."""
-        clean = [run.logs[self] for run in baseline.runs]
+        clean = self.clean_logs(baseline)
         for kind in dict.fromkeys(kind for each in (log, *clean) for kind in each.creates):
             count, usual = log.creates[kind], [each.creates[kind] for each in clean]
             if count > max(usual):
@@ -80,7 +87,29 @@ class _Deletion(Phase):
             if not all(run.logs[self].creates[key.kind] for run in baseline.runs)
         }
         counts = (it for it in self._count_differences(baseline, instance.log) if it.topic not in excused)
-        return [*counts, *instances.leftovers(instance, usual=baseline.leftovers)]
+        usual = {fact.topic for fact in baseline.lasting_effects}
+        lasting = (fact for fact in instances.lasting_effects(instance) if fact.topic not in usual)
+        return [*counts, *instances.leftovers(instance, usual=baseline.leftovers), *still_there(lasting)]
+
+
+class EditPhase(Phase):
+    """An edit of an instance that has come to rest. It has clean runs of its own."""
+
+    def __init__(self, change: Change, logs: list[WriteLog], end: Baseline) -> None:
+        self.change, self._logs, self._end = change, logs, end
+        self.name = f"an edit ({in_words(change)})"
+
+    def begin(self, instances: SampleInstances, *batch: SampleInstance) -> None:
+        for refused in instances.edit(dict.fromkeys(batch, self.change)).values():
+            raise refused
+
+    def clean_logs(self, baseline: BaselineRecorder) -> list[WriteLog]:
+        return self._logs
+
+    def compare(
+        self, instances: SampleInstances, baseline: BaselineRecorder, instance: SampleInstance
+    ) -> list[Difference]:
+        return [*self._end.compare(instances.state(instance)), *self._count_differences(baseline, instance.log)]
 
 
 CREATION: Phase = _Creation()

@@ -20,9 +20,10 @@ from kubeproof.conformance._checks.instances import SampleInstances
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.options import CheckOptions
 from kubeproof.conformance._checks.outcomes import ControllerCrash, Finding, NotApplicable, TrialFailure, Unjudged
-from kubeproof.conformance._checks.rbac import rules_used
+from kubeproof.conformance._checks.rbac import granted_to, rules_unused, rules_used
 from kubeproof.conformance._checks.refusals import describe_refusals
 from kubeproof.conformance._checks.sample import Sample
+from kubeproof.conformance._checks.saved_test import save_test
 from kubeproof.conformance._checks.snapshots import Snapshots
 from kubeproof.conformance._checks.timeouts import Clock, Timeouts
 from kubeproof.conformance._checks.traffic import Traffic
@@ -55,12 +56,13 @@ class CheckRunner:
         self._exemptions = Exemptions(shared=options.shared, ignore=options.ignore)
         self._contexts: dict[Path, CheckContext] = {}
         self._notes: list[str] = []
-        access, kubeconfig = environment.access(), environment.install().kubeconfig
+        access, files = environment.access(), environment.install()
+        self._account = files.service_account
         environment.stop_controller(gracefully=True)  # an earlier test may have left it running
         with ExitStack() as stack:
             admin = stack.enter_context(closing(Api(access.kubeconfig)))
             folder = Path(stack.enter_context(TemporaryDirectory(dir=access.folder)))
-            self._proxy = stack.enter_context(closing(ProxyThread(kubeconfig, folder)))
+            self._proxy = stack.enter_context(closing(ProxyThread(files.kubeconfig, folder)))
             self._stack = stack.pop_all()
         clock, timeouts = Clock(), Timeouts(patience=options.patience, scale=time_scale)
         self._scope, self._objects = Scope(access, admin, "check"), Objects(admin)
@@ -94,11 +96,15 @@ class CheckRunner:
         """What to print after the last check."""
         requests = self._proxy.server.log.since(0)
         rules = rules_used(requests)
+        unused = []
+        with suppress(*REQUEST_ERRORS):
+            unused = rules_unused(granted_to(self._account, self._objects), requests) if self._account else []
         sections = [
             [f"note: {sentence}" for sentence in self._exemptions.unmatched() if requests],
-            [line for context in self._contexts.values() for line in context.baseline.summary()],
+            [line for context in self._contexts.values() for line in context.summary()],
             describe_refusals(requests),
             ["The RBAC rules that the controller used:", *rules] if rules else [],
+            ["Granted to it, and not used in this run:", *unused] if rules and unused else [],
         ]
         return [line for section in sections if section for line in ("", *section)]
 
@@ -145,7 +151,12 @@ class CheckRunner:
 
     def context_for(self, sample: Sample) -> CheckContext:
         if sample.path not in self._contexts:
-            instances = SampleInstances(sample, self._scope, self._objects, self._controller, self._traffic)
+            instances = SampleInstances(
+                sample, self._scope, self._objects, self._controller, self._traffic, self._exemptions
+            )
+            instances.is_singleton = self._options.singleton
+            if self._options.namespace:
+                instances.dependencies.confine_to(self._options.namespace)
             trials = TrialRunner(
                 self._controller, instances, self._snapshots, note=self._notes.append, progress=self._progress
             )
@@ -155,6 +166,15 @@ class CheckRunner:
             self._contexts[sample.path] = context
         return self._contexts[sample.path]
 
-    def _describe(self, finding: Finding, check: Check, sample: Sample) -> str:
-        replay = shlex.join(self._options.replay_command(check.name, sample))
-        return describe(finding, replay, self._contexts[sample.path].baseline.common_children)
+    def _describe(self, first: Finding, check: Check, sample: Sample) -> str:
+        texts = []
+        for finding in (first, *first.further):
+            replay = self._options.replay_command(check.name, sample, finding.change)
+            text = describe(finding, shlex.join(replay), self._contexts[sample.path].baseline.common_children)
+            if folder := self._options.save_tests:
+                try:
+                    text += f"\nSaved as a test: {save_test(folder, check.name, text.splitlines()[0], replay)}"
+                except OSError as error:
+                    text += f"\nNo test could be saved in {folder}: {error.strerror}"
+            texts.append(text)
+        return "\n\n".join(texts)

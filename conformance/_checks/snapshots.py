@@ -64,7 +64,7 @@ class Snapshots:
 
     def _outlives_trial(self, key: Key, write: Exchange) -> bool:
         instances = list(self._traffic.instances)
-        namespaces = {*self._traffic.finished_namespaces, *(it.key.namespace for it in instances)} - {None}
+        namespaces = {*self._traffic.finished_namespaces, *(it.own_namespace for it in instances)} - {None}
         is_relevant = key.kind == LEASE or (is_work(write) and write.verb != "create")
         is_own = key.namespace in namespaces or any(key in instance.keys for instance in instances)
         return bool(instances and key.name and is_relevant and not is_own)

@@ -3,14 +3,16 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import remember_secret, secrets_in
-from kubeproof.cluster._internal import Exchange, ProxyThread
+from kubeproof.cluster import UnknownKind
+from kubeproof.cluster._internal import REQUEST_ERRORS, Exchange, ProxyThread
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Fields, flatten, without_times
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
-from kubeproof.conformance._checks.keys import LEASE, SECRET, GroupKind, Key
+from kubeproof.conformance._checks.keys import LEASE, POD, SECRET, GroupKind, Key
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.refusals import is_unserved
 from kubeproof.conformance._checks.timeouts import Clock
@@ -59,6 +61,7 @@ class Traffic:
         self.read_kinds: set[GroupKind] = set()
         self.is_kopf = False
         proxy.server.observers.append(self._observe)
+        proxy.server.before_write.append(self._before_write)
 
     def instance_for(self, exchange: Exchange) -> SampleInstance | None:
         if not is_work(exchange) or exchange.namespace in self.finished_namespaces:
@@ -86,6 +89,16 @@ class Traffic:
         for obj in objects:
             self._contents[obj["metadata"]["uid"]] = self._fields(obj)
 
+    def _before_write(self, write: Exchange) -> None:
+        """Pods are left out: they come and go, and which of them gets a role is often chance."""
+        key, instance = Key.at(write), self.instance_for(write)
+        if not (instance and write.verb in ("update", "patch")) or key.kind == POD or self._exemptions.is_shared(key):
+            return
+        if key != instance.key and key not in instance.children and key not in instance.modified:
+            with suppress(UnknownKind, ValueError, *REQUEST_ERRORS):  # then the controller's request will fail too
+                if obj := self._objects.get(key):
+                    instance.modified = {key: obj} | instance.modified
+
     def _observe(self, exchange: Exchange) -> None:
         self.is_kopf = self.is_kopf or exchange.user_agent.startswith("kopf/")
         if exchange.verb == "watch" and exchange.code == 200:
@@ -109,6 +122,7 @@ class Traffic:
         if exchange.subresource == "status":
             instance.status_written.add(key)
         if is_creation(exchange) and key != instance.key and not self._exemptions.is_shared(key):
+            instance.creations[key] = exchange
             instance.children = instance.children | {key: exchange.reply["metadata"]["uid"]}
 
     def _changed_something(self, exchange: Exchange) -> bool:

@@ -21,6 +21,7 @@ from kubeproof.conformance._checks.outcomes import (
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks.controller import ProxiedController
+    from kubeproof.conformance._checks.edit import Change
     from kubeproof.conformance._checks.instances import SampleInstances
     from kubeproof.conformance._checks.snapshots import Snapshots
 
@@ -83,6 +84,8 @@ class TrialRunner:
         if not controller.is_running:
             controller.start(self._instances.sample.kind)
             controller.waiter.settle(quiet_period=controller.waiter.timeouts.startup_quiet_period)
+            self._instances.follow_watched_namespace()
+        self._instances.await_removal()
 
     def attempt(self, circumstance: str, trial: Trial, *, is_repeat: bool = False) -> TrialFailure | None:
         try:
@@ -125,3 +128,13 @@ def run_all(steps: Iterable[Callable[[], None]]) -> None:
             never_fired.append(error)
     if never_fired:
         raise never_fired[0]
+
+
+@contextmanager
+def replayed_with(change: Change) -> Iterator[None]:
+    """Have the replay command of a finding inside the block name these edits."""
+    try:
+        yield
+    except Finding as finding:
+        finding.change = change
+        raise

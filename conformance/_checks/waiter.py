@@ -54,6 +54,11 @@ class Waiter:
         return max((timeouts.patience or timeouts.default_patience) * timeouts.scale / 3, 2.5 * self.pace.reaction)
 
     @property
+    def longest_period(self) -> float:
+        """How long a controller is watched whose every reconcile writes."""
+        return max(self._full_patience, self.idle_watch)
+
+    @property
     def usual_patience(self) -> float:
         """How long to wait for what clean runs have shown to come without a back-off."""
         slowest: float = max(astuple(self.pace))
@@ -114,7 +119,9 @@ class Waiter:
             differences = compare()
             if loop and not differences:
                 raise NeverSettled(f"the run never settled: {loop}")
-            silence, next_comparison = self._silence(start), self.now() + self.timeouts.compare_interval
+            silence = self._silence(start)
+            # The longer nothing has happened, the less likely it is to happen just now.
+            next_comparison = self.now() + max(self.timeouts.compare_interval, min(silence / 8, patience - silence))
             is_decided = not differences or any(it.final for it in differences) or silence >= patience
             if loop or (silence >= quiet_period and is_decided):
                 return differences

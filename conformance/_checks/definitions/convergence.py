@@ -26,6 +26,7 @@ from kubeproof.conformance._checks.outcomes import (
 )
 from kubeproof.conformance._checks.phases import DELETION, Phase
 from kubeproof.conformance._checks.refusals import is_forbidden, reason_of, refused_for_good
+from kubeproof.conformance._checks.status import observed_generation
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks.clean_runs import CleanRun
@@ -45,7 +46,7 @@ def converges(ctx: CheckContext) -> None:
     if ctx.baseline.finding:
         raise ctx.baseline.finding
     _require_accepted_writes(ctx, [first, *ctx.baseline.runs])
-    if _observed_generation(first.state.objects.get(first.instance.key, {})) is not None:
+    if observed_generation(first.state.objects.get(first.instance.key, {})) is not None:
         ctx.confirm("With no fault", lambda: _follow_generations(ctx))
     ctx.baseline.learn()
 
@@ -53,14 +54,13 @@ def converges(ctx: CheckContext) -> None:
 @check("quiet-at-rest", "When nothing changes it writes nothing, Leases and Events aside.", order=20)
 def quiet_at_rest(ctx: CheckContext) -> None:
     try:
-        if not ctx.baseline.first_run().wrote_at_rest:
-            return
+        is_suspect = ctx.baseline.first_run().wrote_at_rest
     except Finding as finding:
         raise Unjudged(f"there is no clean run to watch. {finding.failure.explained}") from None
     except NeverSettled:
-        pass
+        is_suspect = True
     ctx.controller.discard()  # whether or not the first run was made just now
-    ctx.confirm("With nothing changing", lambda: _watch_idle_controller(ctx))
+    ctx.confirm("With nothing changing", lambda: _watch_idle_controller(ctx, is_suspect=is_suspect))
 
 
 @check("restart", "A restart at rest changes and recreates nothing.", order=90)
@@ -81,22 +81,36 @@ def restart(ctx: CheckContext) -> None:
     ctx.confirm("After a restart at rest", trial)
 
 
-def _watch_idle_controller(ctx: CheckContext) -> None:
+def _watch_idle_controller(ctx: CheckContext, *, is_suspect: bool) -> None:
+    """A resync is one more reconcile. Only if that writes is a period as long as the patience waited for."""
     wait, instance = ctx.wait, ctx.instances.new(ctx.sample.name)
     ctx.instances.create(instance)
     writes = instance.log.writes
     wait.until(lambda: writes, wait.patience)
     with suppress(NeverSettled):
         wait.settle(quiet_period=wait.long_quiet_period)
-    began, done = wait.now(), len(writes)
+        if not is_suspect:
+            done = len(writes)
+            ctx.objects.touch(instance.key)
+            wait.settle()
+            if len(writes) == done:
+                ctx.note(
+                    f"A timer of more than {wait.idle_watch:.0f}s was not waited for; one more reconcile wrote nothing."
+                )
+                return
+    began, done, period = wait.now(), len(writes), wait.longest_period
     ctx.record("the controller should now be idle")
 
     def writes_again() -> bool:
         after = wait.now() + ctx.timeouts.between_bursts
-        return wait.until(lambda: writes and writes[-1].at > after, wait.idle_watch + ctx.timeouts.between_bursts)
+        return wait.until(lambda: writes and writes[-1].at > after, period + ctx.timeouts.between_bursts)
 
-    if not all(writes_again() for _ in range(_BURSTS)):
-        return
+    for burst in range(_BURSTS):
+        if not writes_again():
+            ctx.note(f"Periodic work that is slower than {period:.0f}s was not waited for; raise --patience for it.")
+            return
+        if burst and wait.now() - began > period:
+            break
     seconds = wait.now() - began
     raise TrialFailure(
         Difference(str(write), f"The controller keeps writing: it made the {write} {count} times in {seconds:.0f}s.")
@@ -145,7 +159,7 @@ def _follow_generations(ctx: CheckContext) -> None:
 
     def lag() -> list[Difference]:
         obj = ctx.objects.get(instance.key) or {}
-        observed, generation = _observed_generation(obj), dig(obj, "metadata", "generation")
+        observed, generation = observed_generation(obj), dig(obj, "metadata", "generation")
         text = f"{instance} is at generation {generation}, and its observedGeneration stays at {observed}."
         return [] if generation is None or observed == generation else [Difference("observedGeneration", text)]
 
@@ -169,13 +183,6 @@ def _follow_generations(ctx: CheckContext) -> None:
         ctx.note(
             "The controller declined an edit in its status, and left observedGeneration behind until it was undone."
         )
-
-
-def _observed_generation(obj: Obj) -> Any:
-    """That of the status or, if it has none, the highest among the conditions."""
-    conditions = dig(obj, "status", "conditions", default=[])
-    reported = [generation for it in conditions if (generation := dig(it, "observedGeneration")) is not None]
-    return dig(obj, "status", "observedGeneration", default=max(reported, default=None))
 
 
 def _edit(ctx: CheckContext, instance: SampleInstance) -> Obj | None:

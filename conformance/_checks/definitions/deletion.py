@@ -11,12 +11,12 @@ from kubeproof.conformance._checks.baseline import is_nearly_gone
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.fields import Fields, flatten, replacing
 from kubeproof.conformance._checks.instance import SampleInstance
+from kubeproof.conformance._checks.keys import OUR_FINALIZER
 from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, Refused, TrialFailure, require_none
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks.context import CheckContext
 
-_OUR_FINALIZER = "kubeproof.test/hold"
 _TOO_LATE = "no new finalizers can be added"
 
 
@@ -110,7 +110,7 @@ def _deleted_before_seen(ctx: CheckContext) -> SampleInstance:
 
     def new_instance() -> SampleInstance:
         instance = ctx.instances.new()
-        instance.manifest["metadata"]["finalizers"] = [_OUR_FINALIZER]
+        instance.manifest["metadata"]["finalizers"] = [OUR_FINALIZER]
         return instance
 
     instance = new_instance()

@@ -117,6 +117,9 @@ def _try_length(ctx: CheckContext, length: int) -> None:
         require_none(_disturbances(ctx, before, first))
 
     circumstance = f"With two names of {length} characters that differ only in the last"
+    if ctx.instances.is_singleton:
+        ctx.confirm(f"With a name of {length} characters", alone)
+        return
     if not (failure := ctx.attempt(circumstance, lambda: pair(length))):
         return
     ctx.confirm(f"With a name of {length} characters", alone)
@@ -190,7 +193,7 @@ def _own_state(ctx: CheckContext, instance: SampleInstance) -> State:
     """The subject and its children, without the dependencies."""
     state = ctx.instances.state(instance)
     own = {key: obj for key, obj in state.objects.items() if key not in instance.dependencies}
-    return State(own, state.children, state.placeholders)
+    return State(own, state.children, state.placeholders, state.side_effects)
 
 
 def _disturbances(ctx: CheckContext, before: State, bystander: SampleInstance) -> Iterator[Difference]:
@@ -214,9 +217,13 @@ def _longest_accepted(ctx: CheckContext) -> int:
 
 
 def _require_namespaces(ctx: CheckContext) -> None:
-    if not ctx.instances.are_namespaced:
+    if not ctx.instances.dependencies.subject_is_namespaced:
         raise NotApplicable(f"a {ctx.sample.kind} has no namespace")
     ctx.baseline.learn()
+    if namespace := ctx.instances.dependencies.only_namespace:
+        raise NotApplicable(f"the controller watches only the namespace {namespace}")
+    if ctx.instances.is_singleton:
+        raise NotApplicable(f"only one {ctx.sample.kind} may exist")
 
 
 def _require_renaming(ctx: CheckContext) -> None:

@@ -11,8 +11,8 @@ from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
 from kubeproof.conformance._checks.keys import GroupKind
 from kubeproof.conformance._checks.outcomes import Difference, NeverFired, NotApplicable, require_none
-from kubeproof.conformance._checks.phases import CREATION, DELETION
-from kubeproof.conformance._checks.trials import run_all
+from kubeproof.conformance._checks.phases import CREATION, DELETION, Phase
+from kubeproof.conformance._checks.trials import replayed_with, run_all
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange, Release
@@ -38,9 +38,19 @@ def watch_expiry(ctx: CheckContext) -> None:
             ctx.instances.delete(instance)
         ctx.require_recovery(DELETION, instance)
 
+    def during_edit(phase: Phase) -> None:
+        instance = ctx.set_up()
+        with ctx.hiding_events():
+            phase.begin(ctx.instances, instance)
+        ctx.require_recovery(phase, instance)
+
     ctx.confirm("After its watches expired with the creation unseen", during_creation)
     ctx.controller.discard()  # clients back off for longer after each expiry, which would slow what follows
     ctx.confirm("After its watches expired at rest, and again with the deletion unseen", at_rest_and_during_deletion)
+    for phase in ctx.edits.phases():
+        ctx.controller.discard()
+        with replayed_with(phase.change):
+            ctx.confirm(f"After its watches expired with {phase.name} unseen", partial(during_edit, phase))
 
 
 @check(

@@ -14,8 +14,8 @@ from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import WriteLog, is_creation
 from kubeproof.conformance._checks.keys import Key, WriteType
 from kubeproof.conformance._checks.outcomes import Difference, Finding, NeverFired, TrialFailure, Unjudged, require_none
-from kubeproof.conformance._checks.phases import Phase
-from kubeproof.conformance._checks.trials import run_all
+from kubeproof.conformance._checks.phases import CREATION, DELETION, EditPhase, Phase
+from kubeproof.conformance._checks.trials import replayed_with, run_all
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange
@@ -33,6 +33,10 @@ class _Case:
     phase: Phase
     write: WriteType
     nth: int
+
+    @property
+    def phases(self) -> tuple[Phase, Phase]:
+        return CREATION, self.phase if isinstance(self.phase, EditPhase) else DELETION
 
     def __str__(self) -> str:
         write = f"the {self.write}" + (f" (number {self.nth})" if self.nth > 1 else "")
@@ -85,8 +89,8 @@ def _names_version(change: Exchange) -> bool:
 def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
     """One case for each write that every clean run made."""
     ctx.baseline.learn()
-    for phase in ctx.baseline.phases:
-        logs, so_far = [run.logs[phase] for run in ctx.baseline.runs], WriteLog()
+    for phase in (*ctx.baseline.phases, *ctx.edits.phases()):
+        logs, so_far = phase.clean_logs(ctx.baseline), WriteLog()
         for change in logs[0].changes:
             so_far.changes.append(change)
             write = WriteType.of(change)
@@ -97,8 +101,8 @@ def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
 def _measure_back_off(ctx: CheckContext) -> None:
     """A duplicate may come only with the retry, so the wait after a lost reply has to outlast the back-off."""
     ctx.progress("timing the controller's retries")
-    cases = [case for case, change in _cases(ctx, _ERROR) if is_creation(change) or _can_batch(ctx)]
-    for batch in [cases] if _can_batch(ctx) else [[case] for case in cases]:
+    cases = [case for case, change in _cases(ctx, _ERROR) if is_creation(change) or ctx.baseline.can_batch]
+    for batch in [cases] if ctx.baseline.can_batch else [[case] for case in cases]:
         if failure := ctx.attempt(_circumstance(batch), partial(_require_recovery, ctx, batch)):
             # Whether it recovers from errors is for api-errors to judge.
             ctx.note(f"Its back-off was not measured, as it did not recover from a 500: {failure.differences[0].text}")
@@ -118,7 +122,7 @@ def _require_recovery(ctx: CheckContext, cases: list[_Case]) -> None:
 
 def _try_all(ctx: CheckContext, cases: list[_Case]) -> None:
     """Back-offs take most of the time, so the cases run side by side where they can. The rest then run alone."""
-    if not _can_batch(ctx):
+    if not ctx.baseline.can_batch:
         _try_alone(ctx, dict.fromkeys(cases))
         return
     ctx.progress(f"{len(cases)} faults at once")
@@ -158,7 +162,9 @@ def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
 def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
     def confirm(number: int, case: _Case) -> None:
         ctx.progress(f"fault {number} of {len(pending)}")
-        ctx.confirm(str(case), ctx.until_fired(partial(_inject, ctx, case)), first_failure=pending[case], in_batch=True)
+        trial = ctx.until_fired(partial(_inject, ctx, case))
+        with replayed_with(case.phase.change):
+            ctx.confirm(str(case), trial, first_failure=pending[case], in_batch=True)
 
     run_all(partial(confirm, number, case) for number, case in enumerate(pending, 1))
 
@@ -171,21 +177,6 @@ def _inject(ctx: CheckContext, case: _Case) -> None:
     require_none(batch.differences[case])
 
 
-def _can_batch(ctx: CheckContext) -> bool:
-    """Whether instances share no object, and each request shows which of them it is for."""
-    one, other, *_ = runs = ctx.baseline.runs
-    return (
-        ctx.baseline.instances_are_independent
-        and one.instance.children.keys().isdisjoint(other.instance.children)
-        and all(
-            run.instance.is_named_in(change) if is_creation(change) else Key.at(change) in run.instance.keys
-            for run in runs
-            for log in run.logs.values()
-            for change in log.changes
-        )
-    )
-
-
 class _Batch:
     """One instance for each case. They go through the phases together, and each gets its own fault."""
 
@@ -196,8 +187,9 @@ class _Batch:
 
     def run(self) -> None:
         self._instances = {case: self._ctx.instances.new() for case in self._cases}
-        for phase in self._ctx.baseline.phases:
-            if cases := [case for case, differences in self.differences.items() if not differences]:
+        edits = dict.fromkeys(case.phase for case in self._cases if isinstance(case.phase, EditPhase))
+        for phase in (CREATION, *edits, DELETION):
+            if cases := [case for case in self._cases if phase in case.phases and not self.differences[case]]:
                 self._run_phase(phase, cases)
 
     def _run_phase(self, phase: Phase, cases: list[_Case]) -> None:

@@ -77,3 +77,34 @@ spec:
       storage: true
       schema:
         openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: crates.zoo.kubeproof.test}
+spec:
+  group: zoo.kubeproof.test
+  names: {kind: Crate, plural: crates}
+  scope: Namespaced
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema:
+        openAPIV3Schema:
+          type: object
+          required: [spec]
+          properties:
+            spec:
+              type: object
+              required: [size, image]
+              properties:
+                size: {type: integer, minimum: 0, maximum: 4}
+                image: {type: string, pattern: '^[a-z]+:[0-9]+$'}
+                palette: {type: string}
+                finish: {type: string, enum: [matt, gloss], default: matt}
+                packing:
+                  type: object
+                  properties:
+                    labels: {type: object, additionalProperties: {type: string}}
+            status: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -19,6 +19,9 @@ KINDS = {
     "Park": GROUP,
     "Sign": GROUP,
     "Tank": GROUP,
+    "Crate": GROUP,
+    "PersistentVolumeClaim": "v1",
+    "StatefulSet": "apps/v1",
     "Node": "v1",
     "PodDisruptionBudget": "policy/v1beta1",
     "ConfigMap": "v1",
@@ -95,6 +98,18 @@ def ensure(kind, metadata, **fields):
     return get(kind, metadata.get("namespace"), metadata["name"]) or create(kind, metadata, **fields)
 
 
+def keep(kind, metadata, **fields):
+    """Create the object, or replace those of its top-level fields that differ."""
+    obj = ensure(kind, metadata, **fields)
+    if any((obj.get(name) or None) != (value or None) for name, value in fields.items()):
+        return call("PUT", url_of(obj), obj | fields)
+    return obj
+
+
+def patch(obj, change):
+    obj.update(call("PATCH", url_of(obj), change))
+
+
 def delete(kind, namespace, name):
     with tolerating(404):
         call("DELETE", url(kind, namespace, name))
@@ -132,7 +147,7 @@ def is_deleted(obj):
     return "deletionTimestamp" in obj["metadata"]
 
 
-def follow(kind, on_change, *, relists=True, back_off=0.1):
+def follow(kind, on_change, *, relists=True, back_off=0.1, from_cache=False):
     """Gives a cache of the kind, by namespace and name, that a thread keeps up to date."""
     cache = {}
 
@@ -145,7 +160,7 @@ def follow(kind, on_change, *, relists=True, back_off=0.1):
         on_change(key, cache.get(key))
 
     def relist():
-        listing = call("GET", url(kind))
+        listing = call("GET", url(kind) + "?resourceVersion=0" * from_cache)
         for obj in [obj for obj in cache.values() if obj not in listing["items"]]:
             note("DELETED", obj)
         for obj in listing["items"]:
@@ -168,10 +183,15 @@ def follow(kind, on_change, *, relists=True, back_off=0.1):
     return cache
 
 
-def run(reconcile, *, kind="Toy", back_off=0.05, relists=True):
-    """Reconcile each object that changes, as the server has it now, and again after a failure."""
+def run(reconcile, *, kind="Toy", back_off=0.05, relists=True, watches=()):
+    """Reconcile each object that changes, as the server has it now, and again after a failure.
+
+    A change to an object of a kind that it `watches` counts for all in that namespace, or without one for all.
+    """
     keys = queue.Queue()
-    follow(kind, lambda key, _: keys.put(key), relists=relists)
+    cache = follow(kind, lambda key, _: keys.put(key), relists=relists)
+    for other in watches:
+        follow(other, lambda key, _: [keys.put(it) for it in list(cache) if key[0] in (None, it[0])])
     while key := keys.get():
         try:
             if obj := get(kind, *key):
@@ -190,10 +210,10 @@ def react(reconcile):
                 reconcile(toy)
 
 
-def poll(reconcile, *, every):
-    """Reconcile every Toy on a timer, with no watch."""
+def poll(reconcile, *, every, kind="Toy", namespace=None):
+    """Reconcile every object on a timer, with no watch."""
     while True:
-        for toy in find("Toy", None):
+        for obj in find(kind, namespace):
             with suppress(*FAILURES):
-                reconcile(toy)
+                reconcile(obj)
         time.sleep(every)

@@ -1,0 +1,359 @@
+"""Controllers for the checks of edits, dependencies and drift: `lifecycle.py NAME faulty|correct`."""
+
+import queue
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+
+import kit
+from kit import create, delete, digest, ensure, find, is_deleted, keep, owned, patch, set_finalizer, set_status
+
+FAULTY = sys.argv[2:] == ["faulty"]
+
+
+def run(reconcile, **options):
+    kit.run(reconcile, kind="Crate", **options)
+
+
+def name_of(obj):
+    return digest(obj["metadata"].get("namespace"), obj["metadata"]["name"])
+
+
+def child(obj):
+    return owned(obj, name=name_of(obj))
+
+
+def settings(crate):
+    return {key: str(crate["spec"][key]) for key in ("size", "image", "finish")}
+
+
+def palette_of(crate):
+    return kit.get("ConfigMap", crate["metadata"]["namespace"], crate["spec"].get("palette") or "none")
+
+
+def slots(crate):
+    return find("ConfigMap", crate["metadata"]["namespace"], f"of={crate['metadata']['uid']}")
+
+
+def keep_slots(crate):
+    """One ConfigMap for each unit of the size."""
+    wanted = [f"{name_of(crate)}-{number}" for number in range(crate["spec"]["size"])]
+    for name in wanted:
+        ensure("ConfigMap", owned(crate, name=name))
+    for slot in slots(crate):
+        if slot["metadata"]["name"] not in wanted:
+            delete("ConfigMap", slot["metadata"]["namespace"], slot["metadata"]["name"])
+
+
+def workload(crate, **spec):
+    labels = {"app": name_of(crate)}
+    pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": crate["spec"]["image"]}]}}
+    return {"replicas": 1, "selector": {"matchLabels": labels}, "template": pod, **spec}
+
+
+def image_of(obj):
+    return obj["spec"]["template"]["spec"]["containers"][0]["image"]
+
+
+def set_unschedulable(value):
+    if kit.get("Node", None, "zoo")["spec"].get("unschedulable") != value:
+        kit.call("PATCH", kit.url("Node", None, "zoo"), {"spec": {"unschedulable": value}})
+
+
+def spec_edit():
+    """Merges its labels into the child's data, so that one that is removed stays."""
+
+    def reconcile(crate):
+        data = settings(crate) | crate["spec"].get("packing", {}).get("labels", {})
+        old = ensure("ConfigMap", child(crate), data=data)["data"]
+        keep("ConfigMap", child(crate), data=old | data if FAULTY else data)
+        set_status(crate, observedGeneration=crate["metadata"]["generation"])
+
+    run(reconcile)
+
+
+def mirrors():
+    """Its subject is a ConfigMap. It leaves the Secret that it made when the annotation is removed."""
+
+    def reconcile(source):
+        if source["metadata"].get("annotations", {}).get("zoo.kubeproof.test/mirror") == "true":
+            ensure("Secret", child(source))
+        elif not FAULTY and kit.get("Secret", source["metadata"]["namespace"], name_of(source)):
+            delete("Secret", source["metadata"]["namespace"], name_of(source))
+
+    kit.run(reconcile, kind="ConfigMap")
+
+
+def keeps_history():
+    """Correct. It keeps its claims and a record of each generation, counts edits, and declines a new finish."""
+
+    def reconcile(crate):
+        generation, finish = crate["metadata"]["generation"], crate["spec"]["finish"]
+        if crate.get("status", {}).get("finish", finish) != finish:
+            set_status(crate, conditions=[{"type": "Ready", "status": "False", "reason": "FinishIsFinal"}])
+            return
+        for number in range(crate["spec"]["size"]):
+            claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+            ensure("PersistentVolumeClaim", owned(crate, name=f"{name_of(crate)}-{number}"), spec=claim)
+        ensure("Secret", owned(crate, name=f"{name_of(crate)}-{generation}"), stringData=settings(crate))
+        keep("ConfigMap", child(crate), data=settings(crate) | {"version": str(generation)})
+        set_status(crate, finish=finish, edits=generation - 1, conditions=[{"type": "Ready", "status": "True"}])
+
+    run(reconcile)
+
+
+def schema_values():
+    """Divides by the size, and logs what that raises."""
+
+    def reconcile(crate):
+        try:
+            keep("ConfigMap", child(crate), data={"share": str(12 // (crate["spec"]["size"] or int(not FAULTY)))})
+        except ZeroDivisionError:
+            traceback.print_exc()
+
+    run(reconcile)
+
+
+def exits_without_palette():
+    run(lambda crate: keep("ConfigMap", child(crate), data={"palette": crate["spec"]["palette"]}))
+
+
+def blocks_on_gloss():
+    """Its only worker waits for gloss to dry."""
+
+    def reconcile(crate):
+        while crate["spec"]["finish"] == "gloss":
+            time.sleep(1)
+        keep("ConfigMap", child(crate), data=settings(crate))
+
+    run(reconcile)
+
+
+def rollback():
+    """Applies no new image until the last one is Ready. It polls."""
+
+    def reconcile(crate):
+        live = ensure("StatefulSet", child(crate), spec=workload(crate))
+        is_ready = live["status"].get("readyReplicas") == 1
+        if image_of(live) != crate["spec"]["image"] and (is_ready or not FAULTY):
+            patch(live, {"spec": {"template": workload(crate)["template"]}})
+
+    kit.poll(reconcile, every=0.3, kind="Crate")
+
+
+def stays_failed():
+    """Takes a missing palette for a failure that is final."""
+
+    def reconcile(crate):
+        if FAULTY and crate.get("status", {}).get("phase") == "Failed":
+            return
+        if palette := palette_of(crate):
+            keep("ConfigMap", child(crate), data=palette["data"])
+        set_status(crate, phase="Ready" if palette else "Failed")
+
+    run(reconcile)
+
+
+def dependency_late():
+    """Neither watches nor retries when the palette is missing."""
+
+    def reconcile(crate):
+        if palette := palette_of(crate):
+            ensure("Secret", child(crate))
+        set_status(crate, colour=palette["data"]["colour"] if palette else "unknown")
+
+    run(reconcile, watches=[] if FAULTY else ["ConfigMap"])
+
+
+def dependency_deleted():
+    """Its finalizer insists on reading the palette."""
+
+    def reconcile(crate):
+        if not is_deleted(crate):
+            set_finalizer(crate, True)
+            set_status(crate, hasPalette=bool(palette_of(crate)))
+        elif not FAULTY or palette_of(crate):
+            set_finalizer(crate, False)
+
+    run(reconcile)
+
+
+def writes_a_receipt():
+    """Its finalizer creates an object beside the Crate, which a terminating namespace forbids."""
+
+    def reconcile(crate):
+        if is_deleted(crate):
+            with kit.tolerating(None if FAULTY else 403):
+                ensure("Secret", child(crate))
+        set_finalizer(crate, not is_deleted(crate))
+
+    run(reconcile, back_off=0.3)
+
+
+def foreign_finalizer():
+    """Takes an object for deleted only while that has its own finalizer."""
+
+    def reconcile(toy):
+        if is_deleted(toy) and kit.FINALIZER in toy["metadata"].get("finalizers", []):
+            set_unschedulable(None)
+            set_finalizer(toy, False)
+        elif FAULTY or not is_deleted(toy):
+            set_finalizer(toy, not is_deleted(toy))
+            set_unschedulable(True)
+
+    kit.run(reconcile)
+
+
+def rebuilds_a_child():
+    def reconcile(toy):
+        if is_deleted(toy) and kit.FINALIZER in toy["metadata"].get("finalizers", []):
+            delete("ClusterRole", None, name_of(toy))
+            set_finalizer(toy, False)
+        else:
+            set_finalizer(toy, not is_deleted(toy))
+            ensure("ClusterRole", {"name": name_of(toy)})
+
+    kit.run(reconcile)
+
+
+def time_travel():
+    """Believes its cache that the Crate is being deleted, and deletes the child by name."""
+    keys = queue.Queue()
+    crates = kit.follow("Crate", lambda key, _: keys.put(key), from_cache=True)
+    while key := keys.get():
+        with suppress(*kit.FAILURES):
+            crate = crates.get(key) if FAULTY else kit.get("Crate", *key)
+            if crate and is_deleted(crate):
+                delete("ConfigMap", key[0], name_of(crate))
+                set_finalizer(crate, False)
+            elif crate:
+                set_finalizer(crate, True)
+                ensure("ConfigMap", child(crate))
+
+
+def missed_state():
+    """Takes one step towards the size for each generation that it sees."""
+    seen = set()
+
+    def reconcile(crate):
+        version, count = (crate["metadata"]["uid"], crate["metadata"]["generation"]), len(slots(crate))
+        if FAULTY and version in seen:
+            return
+        if FAULTY and version[1] > 1:
+            crate["spec"]["size"] = min(max(crate["spec"]["size"], count - 1), count + 1)
+        keep_slots(crate)
+        seen.add(version)
+
+    run(reconcile)
+
+
+def child_deleted():
+    """Watches one kind of its children, and not the other."""
+
+    def reconcile(crate):
+        ensure("ConfigMap", child(crate))
+        ensure("Secret", child(crate))
+
+    run(reconcile, watches=["Secret"] if FAULTY else ["Secret", "ConfigMap"])
+
+
+def child_edited():
+    """Restores the image, and not the number of replicas."""
+
+    def reconcile(crate):
+        live = ensure("Deployment", child(crate), spec=workload(crate))
+        if image_of(live) != crate["spec"]["image"]:
+            patch(live, {"spec": {"template": workload(crate)["template"]}})
+        if live["spec"]["replicas"] != 1 and not FAULTY:
+            patch(live, {"spec": {"replicas": 1}})
+
+    run(reconcile, watches=["Deployment"])
+
+
+def dependency_changed():
+    """Copies the palette, and does not watch it."""
+
+    def reconcile(crate):
+        keep("ConfigMap", child(crate), data=(palette_of(crate) or {}).get("data"))
+
+    run(reconcile, watches=[] if FAULTY else ["ConfigMap"])
+
+
+def name_taken():
+    """Does not ask whose ConfigMap it overwrites."""
+
+    def reconcile(crate):
+        live = ensure("ConfigMap", child(crate), data=settings(crate))
+        if FAULTY or live["metadata"].get("labels", {}).get("of") == crate["metadata"]["uid"]:
+            keep("ConfigMap", child(crate), data=settings(crate))
+
+    run(reconcile)
+
+
+def changes_undone():
+    """Never uncordons."""
+
+    def reconcile(toy):
+        if not is_deleted(toy):
+            set_finalizer(toy, True)
+            set_unschedulable(True)
+            return
+        if not FAULTY:
+            set_unschedulable(None)
+        set_finalizer(toy, False)
+
+    kit.run(reconcile)
+
+
+def uncordons_last():
+    """Removes its finalizer before it uncordons, so that a crash between the two leaves the Node cordoned."""
+
+    def reconcile(toy):
+        set_finalizer(toy, not is_deleted(toy))
+        set_unschedulable(None if is_deleted(toy) else True)
+
+    kit.run(reconcile)
+
+
+def resizes():
+    """Replaces its StatefulSet for a new size, and grows the claim only if it was this process that deleted the old."""
+
+    def reconcile(crate):
+        namespace, storage = crate["metadata"]["namespace"], f"{crate['spec']['size'] + 1}Gi"
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": storage}}}
+        live = kit.get("StatefulSet", namespace, name_of(crate))
+        claim = kit.get("PersistentVolumeClaim", namespace, f"data-{name_of(crate)}-0")
+        is_outdated = live and live["spec"]["volumeClaimTemplates"][0]["spec"]["resources"] != spec["resources"]
+        if is_outdated:
+            delete("StatefulSet", namespace, name_of(crate))
+        if claim and (is_outdated or not FAULTY) and claim["spec"]["resources"]["requests"]["storage"] < storage:
+            patch(claim, {"spec": {"resources": spec["resources"]}})
+        if is_outdated or not live:
+            templates = [{"metadata": {"name": "data"}, "spec": spec}]
+            create("StatefulSet", child(crate), spec=workload(crate, volumeClaimTemplates=templates))
+
+    run(reconcile)
+
+
+def resyncs():
+    """Writes at every reconcile, and has a resync that is slower than the first watch."""
+
+    def reconcile(crate):
+        patch(ensure("ConfigMap", child(crate), data=settings(crate)), {"data": settings(crate)})
+
+    threading.Thread(target=kit.poll, args=[reconcile], kwargs={"every": 7, "kind": "Crate"}, daemon=True).start()
+    run(reconcile)
+
+
+def serves_one_namespace():
+    """Correct. It serves only the namespace `default`, and its child has a fixed name."""
+
+    def reconcile(crate):
+        keep("ConfigMap", owned(crate, name="the-crate"), data=settings(crate))
+
+    kit.poll(reconcile, every=0.2, kind="Crate", namespace="default")
+
+
+globals()[sys.argv[1].replace("-", "_")]()
