@@ -6,8 +6,8 @@ from random import Random
 from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj
-from kubeproof._formats.redaction import is_credential_name
-from kubeproof.conformance._checks.edit import Change, Edit
+from kubeproof._formats.redaction import holds_credential
+from kubeproof.conformance._checks.edit import Change, Edit, Location
 from kubeproof.conformance._checks.keys import SECRET, GroupKind
 from kubeproof.conformance._checks.schema import Field, fields_of, type_of, values_schema
 from kubeproof.conformance._checks.values import WORD, Values
@@ -43,6 +43,7 @@ class EditSources:
         self._elsewhere = {
             field.location: field.value for obj in others for field in fields_of(obj, schema, self._values.least)
         }
+        self._credentials = [it for obj in (manifest, *others) for it in _credentials_in(obj, ())]
         self.field_count = len(fields)
 
     def ordinary(self) -> Iterator[Alternatives]:
@@ -108,7 +109,7 @@ class EditSources:
     def _changed_values(self, field: Field) -> Iterator[Alternatives]:
         if field.type in ("object", "array"):
             return
-        if self._is_credential(field):  # an edit is printed, so it must not be made of the sample's value
+        if self._is_credential(field):
             yield [field.set_to(it) for it in self._values.new("", {"type": "string", "format": self._format(field)})]
             return
         values = self._values.instead_of(field.value, field.schema)
@@ -142,8 +143,9 @@ class EditSources:
         return ([Edit(field.location, None)] for field in fields)
 
     def _is_credential(self, field: Field) -> bool:
-        names = [*field.location, *(field.value if isinstance(field.value, dict) else ())]
-        return field.location[0] != "metadata" and (self._is_secret or any(map(is_credential_name, names)))
+        """An edit is printed, so it must not be made of a value that is, or holds, a credential."""
+        is_data = self._is_secret and field.location[0] != "metadata"
+        return is_data or any(field.location[: len(it)] == it[: len(field.location)] for it in self._credentials)
 
     def _format(self, field: Field) -> str:
         return "byte" if self._is_secret and field.location[0] == "data" else ""
@@ -186,6 +188,14 @@ def _extremes(field: Field) -> Iterator[Any]:
         if field.type == "string":
             lengths = (schema.get("minLength", 0), schema.get("maxLength", 0))
             yield from ("x" * length for length in lengths if 0 < length <= _LONGEST_TEXT)
+
+
+def _credentials_in(value: Any, location: Location) -> Iterator[Location]:
+    if isinstance(value, dict | list):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(value, dict) and holds_credential(value, step):
+                yield (*location, step)
+            yield from _credentials_in(item, (*location, step))
 
 
 def _is_declarative(field: Field) -> bool:

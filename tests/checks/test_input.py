@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from kubeproof.cluster._proxy import Exchange
-from kubeproof.conformance._checks.rbac import rules_used
+from kubeproof.conformance._checks.rbac import rules_unused, rules_used
 from kubeproof.conformance._checks.sample import MARK, Sample
 from kubeproof.conformance._cli import main
 
@@ -28,6 +28,13 @@ COMMAND = ["--", sys.executable, "controllers.py", "idles"]
         ([*GOOD, "--ignore=*", *COMMAND], "would ignore every field"),
         ([*GOOD, "--ignore=Toy:*.*", *COMMAND], "would ignore every field"),
         ([*GOOD, "--patience=0", *COMMAND], "seconds above 0"),
+        ([*GOOD, "--budget=0", *COMMAND], "a number of edits above 0"),
+        ([*GOOD, "--namespace=Ops/x", *COMMAND], "is no namespace"),
+        ([*GOOD, "--edit=spec.size", *COMMAND], "write PATH=JSON"),
+        ([*GOOD, "--edit=spec.palette=red", *COMMAND], "put text in double quotes"),
+        ([*GOOD, "--edit=spec.sise-", *COMMAND], "the sample has no spec.sise to edit"),
+        ([*GOOD, f"--edit=spec.size={'[' * 5000}", *COMMAND], "has more than 200 steps"),
+        ([*GOOD, "--upgrade-from=old.toml", *COMMAND], "old.toml"),
         ([*GOOD, "--service-account=manager", *COMMAND], "namespace/name"),
         ([*GOOD, "--simulate=volume", *COMMAND], "Did you mean volumes?"),
         ([*GOOD, "--pod-cidr=10.0.0.1/8", *COMMAND], "is no IPv4 range for Pods"),
@@ -115,3 +122,14 @@ def test_the_rules_are_those_that_the_server_had_to_allow():
         '  resources: ["toys/status"]',
         '  verbs: ["get"]',
     ]
+
+
+def test_what_was_granted_and_not_used():
+    used = [Exchange("GET", "/api/v1/pods", {}, kind="Pod", code=200)]
+    granted = [
+        {"apiGroups": [""], "resources": ["pods", "pods/finalizers"], "verbs": ["list", "delete"]},
+        {"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]},
+        {"nonResourceURLs": ["/metrics"], "verbs": ["get"]},
+    ]
+
+    assert rules_unused(granted, used) == ['- apiGroups: [""]', '  resources: ["pods"]', '  verbs: ["delete"]']

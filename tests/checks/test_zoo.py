@@ -136,7 +136,7 @@ def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_p
     result = check("quiet-at-rest", "correct", only="converges,late-finalizer,watch-expiry")
 
     assert result.returncode == 0
-    assert "1 requirement passed, 11 not run, 2 not applicable" in result.stdout
+    assert "1 requirement passed, 26 not run, 2 not applicable" in result.stdout
     assert "not_applicable" in json.dumps(json.loads((tmp_path / "report.json").read_text()))
     assert '  resources: ["configmaps"]\n  verbs: ["create", "get"]' in result.stdout
 

@@ -1,7 +1,7 @@
 import pytest
 
 from kubeproof.conformance._report.gate import judge
-from kubeproof.conformance._report.model import Outcome, ReportError, TestResult
+from kubeproof.conformance._report.model import ADVISORY, Outcome, ReportError, TestResult
 from kubeproof.conformance._report.policy import Policy
 from tests.conformance.gate.sample_reports import LEVELS, TESTS, lacking, report
 
@@ -172,3 +172,17 @@ def test_a_baseline_lists_what_improved():
 def test_a_baseline_of_another_suite_is_refused():
     with pytest.raises(ReportError, match="suite other, not of tiny"):
         verdict(report(), baseline=report(suite=("other", "1.0")))
+
+
+@pytest.mark.parametrize(("outcome", "status"), [("failed", 1), ("unjudged", 2)])
+def test_an_advisory_check_counts_only_when_it_is_asked_for(outcome, status):
+    claims = {"known_failures": {"A-3": ADVISORY}}
+    sample, earlier = report(a3=outcome, claims=claims), report(claims=claims)
+
+    lenient = verdict(sample, baseline=earlier)
+
+    assert (lenient.status, lenient.overall.grade) == (0, "success")
+    assert "A-3" in joined(lenient.notes)
+    assert verdict(earlier).notes == []
+    for policy in ({"strict": True}, {"levels": ("stricter",)}, {"features": ("A",)}):
+        assert verdict(sample, **policy).status == status

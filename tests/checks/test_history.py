@@ -1,0 +1,119 @@
+"""What an edited object may have that a fresh one lacks, and what a status says."""
+
+import pytest
+
+from kubeproof.conformance._checks.baseline import Baseline, State
+from kubeproof.conformance._checks.controller_log import ControllerLog
+from kubeproof.conformance._checks.exemptions import Exemptions
+from kubeproof.conformance._checks.history import departures
+from kubeproof.conformance._checks.keys import Key
+from kubeproof.conformance._checks.status import complaints
+
+
+def child(name, kind="ConfigMap", metadata=(), **fields):
+    return {
+        "apiVersion": "v1",
+        "kind": kind,
+        "metadata": {"name": name, "uid": f"uid-{name}", **dict(metadata)},
+        **fields,
+    }
+
+
+def claim(size, name="data"):
+    return child(name, "PersistentVolumeClaim", spec={"resources": {"requests": {"storage": size}}})
+
+
+def state(*children, **status):
+    objects = {Key.of(obj): obj for obj in (child("subject", "Toy", status=status), *children)}
+    return State(objects, frozenset(map(Key.of, children)), {})
+
+
+def condition(kind, status, reason=""):
+    return {"type": kind, "status": status, "reason": reason}
+
+
+def settings(metadata=(), **data):
+    return child("settings", metadata=metadata, data=data)
+
+
+READY = condition("Ready", "True")
+# Before the edit, after it, and a fresh object.
+WRONG = {
+    "a stale value": [state(settings(a="1")), state(settings(a="1")), state(settings(a="2"))],
+    "a key that stays": [state(settings(a="1")), state(settings(a="1")), state(settings())],
+    "old and new together": [state(settings(a="x")), state(settings(a="x,y")), state(settings(a="y"))],
+    "a lost key": [state(settings(a="1", b="k")), state(settings(a="2")), state(settings(a="2", b="k"))],
+    "a child that stays": [state(child("extra")), state(child("extra")), state()],
+    "a numbered child that stays": [state(child("slot-0"), child("slot-1"))] * 2 + [state(child("slot-0"))],
+    "a child under its old name": [state(child("first")), state(child("first"), child("other")), state(child("other"))],
+    "a missing child": [state(), state(), state(child("extra"))],
+    "a claim that did not grow": [state(claim("1Gi")), state(claim("1Gi")), state(claim("2Gi"))],
+    "a stale status": [state(size=1), state(size=1), state(size=2)],
+    "a phase that sticks": [state(phase="Ready"), state(phase="Updating"), state(phase="Ready")],
+    "an error that stays": [state(lastError="no"), state(lastError="no"), state()],
+    "a condition that turned": [state(conditions=[it]) for it in (READY, condition("Ready", "False"), READY)],
+}
+ON_PURPOSE = {
+    "a claim": [state(claim("1Gi")), state(claim("1Gi")), state()],
+    "a claim that cannot shrink": [state(claim("2Gi")), state(claim("2Gi")), state(claim("1Gi"))],
+    "a counter": [state(settings(v="1"), edits=0), state(settings(v="2"), edits=1), state(settings(v="1"), edits=0)],
+    "a mark of the restart": [state(settings()), state(settings({"annotations": {"why": "edit"}})), state(settings())],
+    "a series of records": [
+        state(child("toy-1", data={"a": "1"})),
+        state(child("toy-1", data={"a": "1"}), child("toy-2", data={"a": "2"})),
+        state(child("toy-1", data={"a": "2"})),
+    ],
+    "an immutable child": [state(child("older", immutable=True))] * 2 + [state()],
+    "a previous value": [state(), state(previousSize=1), state()],
+    "a condition about the edit": [
+        state(conditions=[READY]),
+        state(conditions=[condition("Ready", "True", "Updated"), condition("Updating", "False")]),
+        state(conditions=[READY]),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", WRONG | ON_PURPOSE)
+def test_only_history_that_is_kept_on_purpose_is_excused(name):
+    before, after, fresh = (WRONG | ON_PURPOSE)[name]
+    wanted = Baseline([fresh], Exemptions())
+
+    assert wanted.compare(after)
+    assert bool(departures(after, wanted, before)) is (name in WRONG)
+
+
+@pytest.mark.parametrize(
+    ("status", "is_complaint"),
+    [
+        ({"conditions": [condition("Ready", "False", "ImmutableField")]}, True),
+        ({"conditions": [condition("Degraded", "True")]}, True),
+        ({"phase": "Failed"}, True),
+        ({"lastError": "x"}, True),
+        ({"conditions": [condition("Degraded", "False", "ErrorsResolved")]}, False),
+        ({"conditions": [condition("Ready", "True", "NoErrors")]}, False),
+        ({"conditions": [condition("Ready", "False", "Progressing")]}, False),
+        ({"failed": 0, "lastError": ""}, False),
+    ],
+)
+def test_a_complaint_in_a_status(status, is_complaint):
+    assert bool(complaints({"status": status})) is is_complaint
+
+
+@pytest.mark.parametrize(
+    ("line", "is_panic"),
+    [
+        ('ERROR Observed a panic {"panic": "runtime error: invalid memory address"}', True),
+        ("thread 'tokio-runtime-worker' panicked at src/main.rs:7:1:", True),
+        ("KeyError: 'size'", True),
+        ("java.lang.NullPointerException: Cannot invoke", True),
+        ('ERROR Reconciler error {"error": "configmaps \\"a\\" not found"}', False),
+        ("INFO starting with --recover-panic=true", False),
+    ],
+)
+def test_a_panic_in_the_log(tmp_path, line, is_panic):
+    (path := tmp_path / "log").write_text("panic: an earlier one\n")
+    log = ControllerLog(path)
+
+    path.write_text(f"{path.read_text()}{line}\n")
+
+    assert log.panic() == (line if is_panic else None)
