@@ -4,6 +4,7 @@ import socket
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import urllib3
@@ -20,8 +21,9 @@ from kubeproof.cluster._internal import (
 )
 from kubeproof.conformance._environment import webhooks
 from kubeproof.conformance._environment.installation import runs_in_cluster
-from kubeproof.conformance._environment.launcher import READY_DEADLINE, Launcher
+from kubeproof.conformance._environment.launcher import READY_DEADLINE, Launcher, StandbyProcess
 from kubeproof.conformance._environment.leader_election import release_leader_lease
+from kubeproof.conformance._environment.sandbox import Relay
 from kubeproof.conformance._implementation import Implementation
 
 _STOP_GRACE = 10.0
@@ -35,6 +37,10 @@ class CommandLauncher(Launcher):
         self._ready_url: str | None = None
         self._serves_webhooks = False
         self._is_as_installed = False
+        self._standby: Process | None = None
+        self._standby_resources = stack.enter_context(ExitStack())
+        # The standby's webhook port, until calls are relayed to it.
+        self._standby_port: int | None = None
 
     @property
     def is_as_installed(self) -> bool:
@@ -51,15 +57,8 @@ class CommandLauncher(Launcher):
         self.release_leader_lease()
         self._started = datetime.now(UTC)
         self._is_as_installed = kubeconfig is None and not env
-        own = {name: implementation.expand(value, variables) for name, value in implementation.env.items()}
-        variables = variables | own | dict(env)
-        process = self._process = Process(
-            f"The controller {implementation.name}",
-            [implementation.expand(argument, variables) for argument in implementation.command],
-            log=self.log,
-            cwd=implementation.folder,
-            env=variables,
-        )
+        variables = self._with_own_env(variables) | dict(env)
+        process = self._process = self._run(f"The controller {implementation.name}", variables, self.log)
         url = self._ready_url = implementation.ready_url and implementation.expand(implementation.ready_url, variables)
         in_time = holds_within(READY_DEADLINE, lambda: not process.is_running or self._is_ready(url))
         if problem := process.exit_report() if in_time else self._explain_delay(process, url):
@@ -69,6 +68,23 @@ class CommandLauncher(Launcher):
     def stop(self, *, gracefully: bool = True) -> None:
         if self._process is not None:
             self._process.stop(grace=_STOP_GRACE if gracefully else 0)
+        self._relay_webhooks_to_standby()
+
+    def start_standby(self, kubeconfig: Path) -> StandbyProcess:
+        resources, hostname = self._standby_resources, f"{socket.gethostname()}-standby"
+        ports, identity = self._reserve_ports(resources), {"HOSTNAME": hostname, "POD_NAME": hostname}
+        variables = self._with_own_env(self._base_variables() | ports | identity | {"KUBECONFIG": str(kubeconfig)})
+        name, log = f"The second replica of {self._implementation.name}", self.log.with_name("standby.log")
+        self._standby = resources.enter_context(self._run(name, variables | identity, log))
+        self._standby_port = int(ports["KUBEPROOF_WEBHOOK_PORT"]) if self._serves_webhooks else None
+        return StandbyProcess(hostname, shares_machine=True)
+
+    def stop_standby(self) -> None:
+        self._standby = self._standby_port = None
+        self._standby_resources.close()
+
+    def standby_exit_report(self) -> str | None:
+        return self._standby.exit_report() if self._standby else None
 
     def release_leader_lease(self) -> Obj | None:
         started, self._started = self._started, None
@@ -96,6 +112,28 @@ class CommandLauncher(Launcher):
 
     def log_end(self) -> str:
         return self._process.log_end() if self._process else ""
+
+    def _with_own_env(self, variables: dict[str, str]) -> dict[str, str]:
+        own = self._implementation.env
+        return variables | {name: self._implementation.expand(value, variables) for name, value in own.items()}
+
+    def _run(self, name: str, variables: Mapping[str, str], log: Path) -> Process:
+        command = [self._implementation.expand(argument, variables) for argument in self._implementation.command]
+        return Process(name, command, log=log, cwd=self._implementation.folder, env=variables)
+
+    def _relay_webhooks_to_standby(self) -> None:
+        """The webhooks name the first process's port, which is free now."""
+        port, self._standby_port = self._standby_port, None
+        if port is not None:
+            host = self._variables["KUBEPROOF_WEBHOOK_HOST"]
+            self._await_free_webhook_port()  # a child of the command may still hold it
+            listener = socket.create_server((host, int(self._variables["KUBEPROOF_WEBHOOK_PORT"])))
+            self._standby_resources.callback(self._await_free_webhook_port)
+            self._standby_resources.callback(Relay(listener, partial(socket.create_connection, (host, port))).close)
+
+    def _await_free_webhook_port(self) -> None:
+        address = self._variables["KUBEPROOF_WEBHOOK_HOST"], int(self._variables["KUBEPROOF_WEBHOOK_PORT"])
+        holds_within(_STOP_GRACE, lambda: not is_listening(*address))
 
     def _install(self, objects: list[Obj]) -> None:
         if self._implementation.already_running:

@@ -6,7 +6,7 @@ Arguments and results are plain data, so that xdist workers can call an environm
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,11 @@ from kubeproof._formats.objects import Obj
 from kubeproof._formats.redaction import redact_text
 from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import ClusterAccess, ClusterSpec, provide
+from kubeproof.conformance._environment.build import build
 from kubeproof.conformance._implementation import Implementation
 
 if TYPE_CHECKING:
-    from kubeproof.conformance._environment.launcher import Launcher
+    from kubeproof.conformance._environment.launcher import Launcher, StandbyProcess
     from kubeproof.conformance._environment.leader_election import KnownLeases
 
 
@@ -37,8 +38,20 @@ class Environment:
         self._failure: str | None = None
         self._changing = threading.RLock()
 
+    @classmethod
+    def temporary(cls, spec: ClusterSpec, implementation: Implementation) -> "Environment":
+        """Run the implementation's build, and start a new cluster that is not kept."""
+        build(implementation)
+        return cls(replace(spec, keep=False), implementation)
+
     def access(self) -> ClusterAccess:
         return self._cluster.access
+
+    def spec(self) -> ClusterSpec:
+        return self._spec
+
+    def implementation(self) -> Implementation:
+        return self._implementation
 
     def crash_report(self) -> str | None:
         """A description of the crash if the cluster or the controller has died."""
@@ -54,6 +67,17 @@ class Environment:
                 self._launcher = self._new_launcher()
                 self._launcher.install()
             return ControllerFiles(self._launcher.kubeconfig, self._launcher.log, self._launcher.service_account)
+
+    def upgrade(self, implementation: Implementation) -> None:
+        """Stop the controller, and install another version over it. Raises CrdRefused or another ClusterError."""
+        assert self._launcher is not None
+        assert self._cluster.access.is_ours
+        with self._changing, self._caching_failure():
+            older = self._launcher
+            older.shut_down(gracefully=True)
+            self._implementation = implementation
+            self._launcher = self._new_launcher()
+            self._launcher.install_over(older)
 
     def ensure_controller(self) -> ControllerFiles:
         """Have the implementation installed and running as its file says, whatever an earlier test did to it."""
@@ -74,6 +98,8 @@ class Environment:
 
     def start_controller(self, kubeconfig: Path | None, env: Mapping[str, str]) -> None:
         assert self._launcher is not None
+        if self._failure:
+            raise ClusterError(self._failure)
         with self._changing:
             self._launcher.start(kubeconfig, env)
 
@@ -81,6 +107,20 @@ class Environment:
         assert self._launcher is not None
         with self._changing:
             self._launcher.stop(gracefully=gracefully)
+
+    def start_standby(self, kubeconfig: Path) -> "StandbyProcess":
+        """Start a second replica of the running controller. Raises ClusterError if there can be none here."""
+        assert self._launcher is not None
+        with self._changing:
+            return self._launcher.start_standby(kubeconfig)
+
+    def stop_standby(self) -> None:
+        assert self._launcher is not None
+        with self._changing:
+            self._launcher.stop_standby()
+
+    def standby_exit_report(self) -> str | None:
+        return self._launcher.standby_exit_report() if self._launcher else None
 
     def release_leader_lease(self, known: "KnownLeases | None" = None) -> Obj | None:
         """Release the stopped controller's leader Lease now, as its next start would. Returns that Lease."""
@@ -136,4 +176,4 @@ class Environment:
             yield
         except (ClusterError, ValueError, LookupError) as error:
             self._failure = str(error)
-            raise ClusterError(self._failure) from None
+            raise (error if isinstance(error, ClusterError) else ClusterError(self._failure)) from None

@@ -16,6 +16,8 @@ _OTHER_WRITERS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler",
 # Some clients write whole seconds.
 _ROUNDING = timedelta(seconds=1)
 _LONG_AGO = "2000-01-01T00:00:00.000000Z"
+# What is put into the spec of a Lease to release it.
+RELEASED = {"holderIdentity": "", "renewTime": _LONG_AGO}
 
 # By namespace and name: whether a Lease is for leader election, where the controller's requests have shown that.
 KnownLeases: TypeAlias = Mapping[tuple[str, str], bool]
@@ -52,7 +54,7 @@ def release_leader_lease(
         ]
         if lease := min(candidates, key=_age, default=None):
             metadata = lease["metadata"]
-            released = {"metadata": {"uid": metadata["uid"]}, "spec": {"holderIdentity": "", "renewTime": _LONG_AGO}}
+            released = {"metadata": {"uid": metadata["uid"]}, "spec": RELEASED}
             return api.patch(leases, metadata["namespace"], metadata["name"], released)
     return None
 

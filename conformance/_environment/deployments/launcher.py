@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from kubeproof._formats.objects import Obj, dig
+from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import (
     Cluster,
     ObjectRef,
@@ -30,7 +31,7 @@ from kubeproof.conformance._environment.deployments.startup import Startup
 from kubeproof.conformance._environment.deployments.watcher import Watcher
 from kubeproof.conformance._environment.deployments.webhook_readiness import WebhookReadiness
 from kubeproof.conformance._environment.deployments.workload import Workload, find_workloads, with_default_namespace
-from kubeproof.conformance._environment.launcher import READY_DEADLINE, Launcher
+from kubeproof.conformance._environment.launcher import READY_DEADLINE, Launcher, StandbyProcess
 from kubeproof.conformance._environment.leader_election import release_leader_lease
 from kubeproof.conformance._environment.sandbox import Runtime
 from kubeproof.conformance._environment.webhooks import confined, is_webhook_configuration
@@ -48,6 +49,8 @@ class DeploymentLauncher(Launcher):
         # The threads and relays, which must end before the cluster is cleaned.
         self._background = stack.enter_context(ExitStack())
         self._replicas: list[Replica] = []
+        self._standbys: list[Replica] = []
+        self._standby_resources = stack.enter_context(ExitStack())
         self._kubeconfigs: dict[Replica, Path] = {}
         # Those whose exit would be a crash. During its start a container may exit in order to be restarted.
         self._ready: set[Replica] = set()
@@ -88,6 +91,25 @@ class DeploymentLauncher(Launcher):
         for replica in self._under_test:
             self._stop(replica, gracefully=gracefully)
 
+    def start_standby(self, kubeconfig: Path) -> StandbyProcess:
+        first, *others = self._under_test
+        if others:
+            raise ClusterError("Several Deployments are under test. Mark all but one as supporting.")
+        standby = first.sibling()
+        pod = self._standby_resources.enter_context(self._own_pods.second_pod(first.workload))
+        standby.prepare(pod, self._credentials(first, kubeconfig))
+        self._standby_resources.callback(standby.stop, gracefully=False)
+        self._standbys = [standby]
+        standby.start(self._base_variables(), {})
+        return StandbyProcess(standby.hostname, standby.shares_machine)
+
+    def stop_standby(self) -> None:
+        self._standbys = []
+        self._standby_resources.close()
+
+    def standby_exit_report(self) -> str | None:
+        return next((it.container.process.exit_report() for it in self._standbys if it.container), None)
+
     def shut_down(self, *, gracefully: bool) -> None:
         self.stop(gracefully=gracefully)
         for replica in self._replicas:
@@ -123,7 +145,7 @@ class DeploymentLauncher(Launcher):
         workloads = find_workloads(objects, self._implementation)
         self._runtime = Runtime()
         self.notices += filter(None, [self._runtime.notice])
-        (folder := self._access.folder / "pods").mkdir(mode=0o700)
+        (folder := self._access.folder / "pods").mkdir(mode=0o700, exist_ok=True)
         certificates = Certificates(objects, workloads, folder)  # its server needs one, even if nothing will call it
         if self._access.host_address is None:
             objects = self._without_callers(objects, [obj for obj in objects if service_references(obj)])
@@ -163,11 +185,15 @@ class DeploymentLauncher(Launcher):
                 volumes.watch(Query(self._admin.resource(kind, "v1"), namespace), self._is_in_a_volume)
 
     def _is_in_a_volume(self, obj: Obj) -> bool:
-        return any(replica.projects(obj["kind"], dig(obj, "metadata", "name")) for replica in self._replicas)
+        return any(replica.projects(obj["kind"], dig(obj, "metadata", "name")) for replica in self._with_standbys)
 
     def _update_volumes(self) -> None:
-        for replica in self._replicas:
+        for replica in self._with_standbys:
             replica.update_volumes()
+
+    @property
+    def _with_standbys(self) -> list[Replica]:
+        return [*self._replicas, *self._standbys]
 
     @property
     def _under_test(self) -> list[Replica]:
@@ -192,7 +218,7 @@ class DeploymentLauncher(Launcher):
         return replica.probe_problem() or self._webhooks.problem(replica)
 
     def _connect(self, workload: Workload, port: int) -> socket.socket:
-        replicas = [replica for replica in self._replicas if replica.workload is workload]
+        replicas = [replica for replica in self._with_standbys if replica.workload is workload]
         return next((replica for replica in replicas if replica.is_running), replicas[0]).connect(port)
 
     def _credentials(self, replica: Replica, kubeconfig: Path | None) -> Credentials:

@@ -6,7 +6,7 @@ import socket
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -69,6 +69,16 @@ class Replica:
     @property
     def volumes_revision(self) -> int:
         return self._volumes.revision if self._volumes else 0
+
+    @property
+    def shares_machine(self) -> bool:
+        return self._uses_host_network
+
+    def sibling(self) -> "Replica":
+        """Another replica of the same workload, with a log of its own."""
+        other = Replica(replace(self._context, log=self._context.folder / "standby.log"))
+        other.name = f"The second replica of {self._settings.name}"
+        return other
 
     def prepare(self, pod: Obj, credentials: Credentials) -> None:
         """As in Kubernetes, the volumes last as long as the Pod does."""
