@@ -7,9 +7,11 @@ from kubeproof._formats.objects import title_of
 from kubeproof.cluster import ClusterError, Fault
 from kubeproof.cluster._internal import Effect, Exchange, ProxyThread, Release
 from kubeproof.conformance._checks.keys import GroupKind
+from kubeproof.conformance._checks.leader_locks import LeaderLocks
 from kubeproof.conformance._checks.leases import LeaseEvidence
 from kubeproof.conformance._checks.outcomes import ControllerCrash, NeverActs, TrialFailure, Unjudged
 from kubeproof.conformance._checks.refusals import describe_refusals
+from kubeproof.conformance._checks.standby import Standby, delaying_work
 from kubeproof.conformance._checks.timeline import Timeline
 from kubeproof.conformance._checks.timeouts import Clock, Timeouts
 from kubeproof.conformance._checks.traffic import Traffic
@@ -29,8 +31,10 @@ class ProxiedController:
         self._environment, self._proxy, self._traffic = environment, proxy, traffic
         self.leases = LeaseEvidence(traffic)
         self._log = proxy.server.log
-        self._requests_before_start = 0
+        self.requests_before_start = 0
         self._exit_report: str | None = None
+        self._standby: Standby | None = None
+        self._deposing: Fault | None = None
         self.waiter = Waiter(timeouts, clock, traffic, self.check_health)
         self.timeline = Timeline(clock)
         self.ready_at = 0.0
@@ -41,11 +45,15 @@ class ProxiedController:
 
     @property
     def is_running(self) -> bool:
-        return self._environment.controller_is_running()
+        return self._standby is not None or self._environment.controller_is_running()
 
     @property
     def request_count(self) -> int:
         return len(self._log)
+
+    def requests(self, since: int = 0) -> list[Exchange]:
+        """All but the first `since` requests, those of a second replica included."""
+        return self._log.since(since)
 
     def start(self, kind: GroupKind) -> None:
         """Start the controller unless it is running, and wait until it has read objects of this kind."""
@@ -54,14 +62,14 @@ class ProxiedController:
             self.discard()
             self.check_health()
             self.timeline.add("the controller starts")
-            self._requests_before_start = self.request_count
+            self.requests_before_start = self.request_count
             self.leases.begin_process()
             try:
                 self._environment.start_controller(self._proxy.kubeconfig, {})
             except ClusterError as error:
                 self._exit_report = str(error)
                 self.check_health()
-        if not wait.until(lambda: self.reads_of(kind, self._requests_before_start), wait.start_deadline):
+        if not wait.until(lambda: self.reads_of(kind, self.requests_before_start), wait.start_deadline):
             raise NeverActs(f"in {wait.start_deadline:g}s it neither listed nor watched any {kind}")
         if is_new:
             self.ready_at = wait.now()
@@ -80,6 +88,25 @@ class ProxiedController:
         self._end_process(gracefully=False)
         if lease := self._environment.release_leader_lease(dict(self.leases.is_for_election)):
             self.timeline.add(f"its leader-election {title_of(lease)} is released")
+
+    def start_standby(self, locks: LeaderLocks) -> Standby:
+        """Start a second replica. It runs until `stop`, `kill` or `discard` ends both."""
+        self.timeline.add("a second replica starts")
+        self._standby = Standby(self._environment, self._proxy, locks)
+        self._standby.start()
+        return self._standby
+
+    def kill_leader(self) -> None:
+        """Kill the first replica alone, and leave its Lease held."""
+        self.timeline.add("the leader is killed")
+        self._environment.stop_controller(gracefully=False)
+
+    def depose_leader(self, locks: LeaderLocks) -> None:
+        """Refuse the first replica's requests for its locks, for as long as it runs. It may then exit."""
+        self.timeline.add(f"from now on the leader cannot renew {locks}")
+        fault = Fault(Effect(label="500", code=500), locks.is_target_of, "500", _times=None)
+        self._proxy.server.faults.append(fault)
+        self._deposing = fault
 
     def has_watched(self, kind: GroupKind) -> bool:
         return kind in self._traffic.watched_kinds
@@ -117,6 +144,10 @@ class ProxiedController:
         finally:
             self._proxy.server.faults.remove(fault)
 
+    def delaying_writes(self) -> AbstractContextManager[None]:
+        """Inside the block, the first replica's next write waits, unless it is for leader election."""
+        return delaying_work(self._proxy)
+
     def holding_events(self, kind: GroupKind | None, *, then: Release) -> AbstractContextManager[None]:
         """Inside the block, keep the events of a kind, or of all kinds, from the controller."""
         group, name = kind or (None, None)
@@ -129,7 +160,9 @@ class ProxiedController:
         """Raise if the controller has crashed, or if the cluster or the proxy has."""
         if self._proxy.server.errors:
             raise self._proxy.server.errors.pop()
-        if (report := self._environment.crash_report()) and self.is_running:
+        if self._standby:
+            self._standby.check_health()
+        if (report := self._crash_report()) and self._environment.controller_is_running():
             raise Unjudged(report)
         if report:
             self.discard()
@@ -149,12 +182,25 @@ class ProxiedController:
 
     def explain(self, failure: TrialFailure) -> str:
         """The requests of the latest process that were refused, and its log if it was refused or never acted."""
-        lines = describe_refusals(self._log.since(self._requests_before_start))
+        lines = describe_refusals(self._log.since(self.requests_before_start))
         if (lines or isinstance(failure, NeverActs)) and not isinstance(failure, ControllerCrash):
             lines += ["The end of the controller's log:", self._environment.controller_log_end()]
         return "\n".join(lines)
 
     def _end_process(self, *, gracefully: bool) -> None:
-        if not self.is_running:
-            self._exit_report = self._exit_report or self._environment.crash_report()
+        if not self._environment.controller_is_running():
+            self._exit_report = self._exit_report or self._crash_report()
         self._environment.stop_controller(gracefully=gracefully)
+        if self._deposing:
+            self._proxy.server.faults.remove(self._deposing)
+        standby, self._standby, self._deposing = self._standby, None, None
+        if standby:
+            standby.close()
+
+    def _crash_report(self) -> str | None:
+        report = self._environment.crash_report()
+        if self._deposing and report and not self._environment.controller_is_running():
+            self.timeline.add("the deposed leader exits")
+            self._environment.stop_controller(gracefully=False)  # a process that was stopped has not crashed
+            return self._environment.crash_report()
+        return report
