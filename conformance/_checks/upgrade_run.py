@@ -153,14 +153,18 @@ class UpgradeRun:
         def leftovers() -> list[Difference]:
             return new.instances.leftovers(instance, usual=usual)
 
-        def awaits_garbage_collector() -> bool:
-            children = (new.objects.get(key) or {} for key in instance.children)
-            return not new.objects.get(instance.key) and any(dig(it, "metadata", "ownerReferences") for it in children)
-
-        if wait.settle(leftovers, patience=max(wait.patience, wait.timeouts.min_usual_patience)):
+        if not wait.settle(leftovers, patience=max(wait.patience, wait.timeouts.min_usual_patience)):
+            return
+        children = (new.objects.get(key) or {} for key in instance.children)
+        owners = [owner for it in children for owner in dig(it, "metadata", "ownerReferences", default=[])]
+        served = {it.api_version for it in self._served(instance.key.kind)}
+        if unserved := {it["apiVersion"] for it in owners if it["uid"] == instance.uid} - served:
+            text = f"Owner references still name {min(unserved)}, which the garbage collector can no longer read."
+            raise TrialFailure([*leftovers(), Difference("owner unserved", text)])
+        if owners and not new.objects.get(instance.key):
             # The garbage collector takes up to half a minute to notice a CRD's new versions.
-            wait.until(lambda: not (leftovers() and awaits_garbage_collector()), 2 * wait.start_deadline)
-            require_none(leftovers())
+            wait.until(lambda: not leftovers(), 2 * wait.start_deadline)
+        require_none(leftovers())
 
     def _state(self, ctx: CheckContext, instance: SampleInstance) -> State:
         """The subject, its children, and the claims in its namespace, which a StatefulSet may have made."""

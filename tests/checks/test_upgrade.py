@@ -59,7 +59,7 @@ def upgrade(kubeproof, tmp_path):
     def run(fault="", *, new_crd=None):
         old, new = implementation("old", crd("v1")), implementation("new", new_crd or crd("v1"), fault)
         text = (ZOO / "toy.yaml").read_text()
-        (sample := tmp_path / "toy.yaml").write_text(text.replace("test/v1", "test/v2") if fault == "v2" else text)
+        (sample := tmp_path / "toy.yaml").write_text(text.replace("test/v1", "test/v2") if "v2" in fault else text)
         options = ["--only=upgrade", "--patience=4", f"--sample={sample}", f"--report={tmp_path / 'report'}"]
         return kubeproof("check", *options, f"--implementation={new}", f"--upgrade-from={old}")
 
@@ -104,6 +104,13 @@ def test_a_stored_version_need_not_be_served_and_the_old_sample_is_used(upgrade)
 
     assert result.returncode == 0, result.stdout + result.stderr
     assert "1 requirement passed" in result.stdout
+
+
+def test_owner_references_must_name_a_served_version(upgrade):
+    result = upgrade("v2-old-owner", new_crd=crd("v1", "v2", unserved=["v1"]))
+
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert "Owner references still name zoo.kubeproof.test/v1" in result.stdout
 
 
 def test_a_stored_version_must_be_converted(upgrade):

@@ -9,7 +9,7 @@ from kit import call, create, delete, digest, ensure, get, is_deleted, owned, se
 IS_OLD, FAULT = sys.argv[1] == "old", "".join(sys.argv[2:3])
 VERSION = {"version": sys.argv[1]}
 OLD_FINALIZER, NEW_FINALIZER = "zoo.kubeproof.test/old", "zoo.kubeproof.test/new"
-kit.KINDS["Toy"] = kit.GROUP = f"zoo.kubeproof.test/{'v2' if FAULT == 'v2' else 'v1'}"
+kit.KINDS["Toy"] = kit.GROUP = f"zoo.kubeproof.test/{'v2' if FAULT.startswith('v2') else 'v1'}"
 
 
 def set_finalizers(toy, wanted):
@@ -44,7 +44,8 @@ def reconcile_deployment(toy, namespace):
     elif FAULT == "loses-child":
         delete("Deployment", namespace, "toy")
     else:
-        call("PATCH", url_of(found), {"metadata": {"annotations": VERSION}, "spec": spec})
+        metadata = {"annotations": VERSION} if FAULT == "v2-old-owner" else owned(toy, annotations=VERSION)
+        call("PATCH", url_of(found), {"metadata": metadata, "spec": spec})
 
 
 def reconcile(toy):
