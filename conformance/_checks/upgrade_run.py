@@ -102,7 +102,7 @@ class UpgradeRun:
                 yield sample
 
     def _converge(self, ctx: CheckContext) -> SampleInstance:
-        ctx.start_controller()
+        ctx.reset()
         self._await_quiet(ctx)  # what it creates as it starts is no child
         instance = ctx.instances.new(ctx.sample.name)
         ctx.instances.create(instance)
@@ -204,6 +204,7 @@ class UpgradeRun:
 
         instance.manifest["apiVersion"] = served(instance.key).api_version
         instance.dependencies = list(map(served, instance.dependencies))
+        instance.modified = {served(key): obj for key, obj in instance.modified.items()}
         instance.children = {served(key): uid for key, uid in instance.children.items()}
 
     def _served(self, kind: GroupKind) -> list[Resource]:
