@@ -193,7 +193,7 @@ class BaselineRecorder:
         instance = self._instances.new(self._sample.name)
         wait.settle(quiet_period=wait.timeouts.startup_quiet_period)
         is_fresh, position = not wait.pace.warm_up, controller.request_count
-        self._create_and_await_change(instance, wait.patience)
+        self._create_and_await_change(instance, max(wait.patience, wait.longest_period))
         first_change = instance.log.changes[0].at
         if is_fresh:
             wait.pace.warm_up = first_change - controller.ready_at

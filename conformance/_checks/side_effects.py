@@ -71,8 +71,14 @@ class UsualSideEffects:
         self._reference = reference
         self.rolls_out = not any(run.rolling_out for run in runs)
         facts = [run.modifications | (run.pods_and_claims if self.rolls_out else frozenset()) for run in runs]
-        common = frozenset.intersection(*facts)
-        self._varying: set[str] = {fact.topic for fact in frozenset.union(*facts) - common}
+        seen = frozenset.union(*facts)
+        # Beside another instance, a change that does not name its instance may have been made already.
+        common = {
+            fact
+            for fact in seen
+            if all(fact in own for own, run in zip(facts, runs, strict=True) if run.is_alone or fact.is_about_instance)
+        }
+        self._varying: set[str] = {fact.topic for fact in seen - common}
         self._varying |= known._varying if known else set()
         self.facts = {fact for fact in common if not (known and fact.topic in self._varying)}
         self._most_claims = max(map(_count_claims, runs))

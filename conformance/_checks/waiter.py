@@ -55,7 +55,7 @@ class Waiter:
 
     @property
     def longest_period(self) -> float:
-        """How long a controller is watched whose every reconcile writes."""
+        """How long to wait for a timer of the controller's, even in a repeat."""
         return max(self._full_patience, self.idle_watch)
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kubeproof._formats.objects import Obj, dig, is_kind, title_of
 from kubeproof.cluster._internal import CertificateAuthority
-from kubeproof.conformance._environment.deployments.service_references import service_references
+from kubeproof.conformance._environment.deployments.service_references import is_never_called, service_references
 from kubeproof.conformance._environment.deployments.workload import Workload
 from kubeproof.conformance._environment.sandbox import Mount
 
@@ -48,7 +48,7 @@ class Certificates:
             return
         annotations, bundle = dig(obj, "metadata", "annotations", default={}), None
         if source := annotations.pop(_INJECT_FROM_CERTIFICATE, None):
-            if source not in self._certificates:
+            if source not in self._certificates and not is_never_called(obj):
                 raise ValueError(
                     f"{title_of(obj)} takes its caBundle from the Certificate {source}, which is not in the manifests. "
                     f"They have: {', '.join(self._certificates) or 'none'}."

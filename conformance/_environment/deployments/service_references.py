@@ -42,6 +42,11 @@ def is_api_service(obj: Obj) -> bool:
     return (obj["apiVersion"], obj["kind"]) == ("apiregistration.k8s.io/v1", "APIService")
 
 
+def is_never_called(obj: Obj) -> bool:
+    """A CRD that has one version has nothing to convert."""
+    return is_crd(obj) and len(obj["spec"]["versions"]) == 1
+
+
 def service_references(obj: Obj) -> list[ServiceReference]:
     configs = []
     if is_webhook_configuration(obj):

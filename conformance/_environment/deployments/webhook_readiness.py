@@ -8,7 +8,7 @@ from kubeproof.cluster._internal import Api, CertificateAuthority, ignoring
 from kubeproof.conformance._environment.deployments.probes import handshake_problem
 from kubeproof.conformance._environment.deployments.replica import Replica
 from kubeproof.conformance._environment.deployments.router import Route, Router
-from kubeproof.conformance._environment.deployments.service_references import is_api_service
+from kubeproof.conformance._environment.deployments.service_references import is_api_service, is_never_called
 
 # The API server reads webhook configurations from a cache, and nothing tells when that has caught up.
 _CACHE_DELAY = 0.25
@@ -23,6 +23,7 @@ class WebhookReadiness:
 
     def problem(self, replica: Replica) -> str | None:
         routes = [route for route in self._router.update() if route.workload is replica.workload]
+        routes = [route for route in routes if not is_never_called(route.caller)]
         versions = frozenset((title_of(each.caller), each.caller["metadata"].get("generation")) for each in routes)
         first_seen = self._first_seen.setdefault(versions, time.monotonic())
         handshakes = {(each.container_port, each.reference.dns_name, each.reference.authority): each for each in routes}
