@@ -99,7 +99,7 @@ class Baseline:
         self._views = self._views_of(first)
         self._copies = _copies(self._views)
         self.side_effects: UsualSideEffects = UsualSideEffects(
-            [state.side_effects for state in states], reference=reference, known=known.side_effects if known else None
+            list(map(self.side_effects_of, states)), reference=reference, known=known.side_effects if known else None
         )
         if known:
             self._inherit(known._views)
@@ -124,7 +124,7 @@ class Baseline:
         return [
             *(it.difference for it in self.mismatches(state)),
             *self._diverged_copies(_pair(self._views, self._views_of(state)) if self._copies else {}),
-            *self.side_effects.compare(state.side_effects),
+            *self.side_effects.compare(self.side_effects_of(state)),
         ]
 
     def mismatches(self, state: State) -> Iterator[Mismatch]:
@@ -151,13 +151,18 @@ class Baseline:
             for path, usual in wanted.fields.items()
         )
 
-    def _views_of(self, state: State) -> list[_View]:
+    def side_effects_of(self, state: State) -> SideEffects:
+        """Pods and claims are named after their workload, whose name may be another in each run."""
+        names = map(replacing(state.placeholders), self._generated_names(state))
+        return state.side_effects.rewritten(replacing(dict.fromkeys(names, GENERATED)))
+
+    def _generated_names(self, state: State) -> list[str]:
         own = replacing(state.placeholders)
+        return [it.name for it in state.children if (it.kind, own(it.name)) not in self._stable_names and it.name[4:]]
+
+    def _views_of(self, state: State) -> list[_View]:
         words = {state.objects[key]["metadata"]["uid"]: f"<uid of {key.kind}>" for key in state.objects}
-        for key in state.children:
-            if (key.kind, own(key.name)) not in self._stable_names and len(key.name) > 4:
-                words[key.name] = GENERATED
-        rewrite = replacing(words | state.placeholders)
+        rewrite = replacing(words | dict.fromkeys(self._generated_names(state), GENERATED) | state.placeholders)
         return [
             _View(key, key in state.children, flatten(obj, self._exemptions, rewrite))
             for key, obj in state.objects.items()

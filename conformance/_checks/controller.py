@@ -1,14 +1,15 @@
 """The controller behind the fault proxy: starting and stopping it, and putting faults in its way."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from kubeproof._formats.objects import title_of
 from kubeproof.cluster import ClusterError, Fault
-from kubeproof.cluster._internal import Effect, Exchange, ProxyThread, Release
+from kubeproof.cluster._internal import REQUEST_ERRORS, Effect, Exchange, ProxyThread, Release
 from kubeproof.conformance._checks.keys import GroupKind
-from kubeproof.conformance._checks.leader_locks import LeaderLocks
+from kubeproof.conformance._checks.leader_locks import LeaderLocks, annotated_locks_taken_in
 from kubeproof.conformance._checks.leases import LeaseEvidence
+from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.outcomes import ControllerCrash, NeverActs, TrialFailure, Unjudged
 from kubeproof.conformance._checks.refusals import describe_refusals
 from kubeproof.conformance._checks.standby import Standby, delaying_work
@@ -25,10 +26,13 @@ class ProxiedController:
         environment: Environment,
         proxy: ProxyThread,
         traffic: Traffic,
+        objects: Objects,
         timeouts: Timeouts,
         clock: Clock,
     ) -> None:
         self._environment, self._proxy, self._traffic = environment, proxy, traffic
+        self._objects = objects
+        self._requests_before_release = 0
         self.leases = LeaseEvidence(traffic)
         self._log = proxy.server.log
         self.requests_before_start = 0
@@ -88,6 +92,10 @@ class ProxiedController:
         self._end_process(gracefully=False)
         if lease := self._environment.release_leader_lease(dict(self.leases.is_for_election)):
             self.timeline.add(f"its leader-election {title_of(lease)} is released")
+        requests, self._requests_before_release = self.requests(self._requests_before_release), self.request_count
+        if locks := annotated_locks_taken_in(requests):
+            with suppress(*REQUEST_ERRORS):  # then the next process waits for them to expire
+                LeaderLocks(self._objects, locks).release()
 
     def start_standby(self, locks: LeaderLocks) -> Standby:
         """Start a second replica. It runs until `stop`, `kill` or `discard` ends both."""

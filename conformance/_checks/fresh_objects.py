@@ -44,4 +44,4 @@ class FreshObjects:
         mismatches = (
             it for it in usual.mismatches(state) if it.key in state.children or it.path[:1] in ((), ("status",))
         )
-        return any(mismatches) or any(usual.side_effects.compare(state.side_effects))
+        return any(mismatches) or any(usual.side_effects.compare(usual.side_effects_of(state)))

@@ -51,7 +51,7 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
 
 
 def _side_effects(after: State, wanted: Baseline, before: State, records: set[GroupKind]) -> Iterator[Difference]:
-    usual, effects = wanted.side_effects, after.side_effects
+    usual, effects = wanted.side_effects, wanted.side_effects_of(after)
     if rollouts := list(usual.unfinished_rollouts(effects)):
         yield from rollouts
         return

@@ -68,6 +68,11 @@ def locks_taken_in(requests: Iterable[Exchange]) -> dict[Key, Obj]:
     return {Key.at(write): write.reply for write in writes if holder_of(write.reply)}
 
 
+def annotated_locks_taken_in(requests: Iterable[Exchange]) -> dict[Key, Obj]:
+    """The ConfigMaps and Endpoints among them that expire, which older controllers use beside or for a Lease."""
+    return {key: lock for key, lock in locks_taken_in(requests).items() if key.kind != LEASE and not is_for_life(lock)}
+
+
 def holder_of(lock: Obj) -> str | None:
     return _owning_pod(lock) if is_for_life(lock) else _record(lock).get("holderIdentity")
 

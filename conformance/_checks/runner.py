@@ -67,7 +67,7 @@ class CheckRunner:
         clock, timeouts = Clock(), Timeouts(patience=options.patience, scale=time_scale)
         self._scope, self._objects = Scope(access, admin, "check"), Objects(admin)
         self._traffic = Traffic(self._proxy, self._objects, self._exemptions, clock, cluster_is_ours=access.is_ours)
-        self._controller = ProxiedController(environment, self._proxy, self._traffic, timeouts, clock)
+        self._controller = ProxiedController(environment, self._proxy, self._traffic, self._objects, timeouts, clock)
         self._snapshots = Snapshots(self._objects, self._traffic, self._controller.leases, self._exemptions, access)
         self._proxy.server.before_write.append(self._snapshots.before_write)
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kubeproof._formats.objects import Obj, dig
@@ -62,6 +62,10 @@ class SideEffects:
         """What would outlive a deletion, unless the controller saw to it."""
         claims = {fact for fact in self.pods_and_claims if fact.kind == CLAIM and fact.is_existence}
         return frozenset(claims | {it for it in self.modifications if self.is_alone or it.is_about_instance})
+
+    def rewritten(self, rewrite: Rewrite) -> "SideEffects":
+        facts = (it._replace(title=rewrite(it.title), value=rewrite(it.value)) for it in self.pods_and_claims)
+        return replace(self, pods_and_claims=frozenset(facts))
 
 
 class UsualSideEffects:
