@@ -23,6 +23,7 @@ _NOT_DECLARATIVE = re.compile(
     re.IGNORECASE,
 )
 _IMAGE = re.compile(r"(image|version|tag)$", re.IGNORECASE)
+_SIZE = re.compile(r"(storage|size|capacity|replicas)$", re.IGNORECASE)
 _HARMLESS_MAPS = re.compile(r"label|annotation", re.IGNORECASE)
 # Any other number may be one of objects to create, and so its maximum is tried only if that is small.
 _NOT_A_COUNT = re.compile(r"port|timeout|seconds|priority|weight|percent|ttl|period|interval", re.IGNORECASE)
@@ -51,6 +52,8 @@ class EditSources:
         present = [field for field in self._present if _is_declarative(field)]
         absent = [field for field in self._absent if _is_declarative(field)]
         yield from self.changed_values()
+        for field in sorted(filter(_has_default, absent), key=lambda field: not _is_size(field)):
+            yield [field.set_to(it, is_guess=_is_text(field)) for it in self._values.new(field.name, field.schema)]
         for field in (*present, *absent):
             value = self._elsewhere.get(field.location)
             is_whole = field.absent_levels == 1 or not isinstance(value, dict)
@@ -58,7 +61,7 @@ class EditSources:
                 yield [field.set_to(value, is_guess=True)]
         for field in present:
             yield from self._changed_members(field)
-        yield from self._removals(present)
+        yield from self._removals(field for field in present if field.location != ("spec",))
         for field in sorted(absent, key=lambda field: not _is_harmless_map(field)):
             if "properties" not in field.schema:
                 values = self._values.new(field.name, field.schema)
@@ -200,6 +203,19 @@ def _credentials_in(value: Any, location: Location) -> Iterator[Location]:
 
 def _is_declarative(field: Field) -> bool:
     return field.location[0] == "metadata" or not any(_NOT_DECLARATIVE.search(str(step)) for step in field.location)
+
+
+def _has_default(field: Field) -> bool:
+    """The API server fills such a field in, so it is as much a part of the sample as those that are written."""
+    return field.absent_levels <= 2 and isinstance(field.schema.get("default"), str | int | float)
+
+
+def _is_size(field: Field) -> bool:
+    return bool(_SIZE.search(field.name))
+
+
+def _is_text(field: Field) -> bool:
+    return field.type == "string" and "enum" not in field.schema and not _is_size(field)
 
 
 def _is_harmless_map(field: Field) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -32,11 +33,14 @@ def time_travel(ctx: CheckContext) -> None:
     ctx.baseline.learn()
     _require_older_view(ctx)
 
-    def confirm(moment: str, history: _History) -> None:
+    def confirm(moment: str, history: _History, *, subject_lags: bool = False) -> None:
         ctx.progress(f"restarting on the view of {moment}")
-        ctx.confirm(f"Restarted on the view of {moment}", partial(_restart_in_the_past, ctx, history))
+        trial = partial(_restart_in_the_past, ctx, history, subject_lags=subject_lags)
+        ctx.confirm(f"Restarted on the view of {moment}", trial)
 
-    confirm("the deletion of an earlier object of that name", partial(_recreated, ctx, at_deletion=True))
+    confirm(
+        "the deletion of an earlier object of that name", partial(_recreated, ctx, at_deletion=True), subject_lags=True
+    )
     confirm("an earlier object of that name", partial(_recreated, ctx, at_deletion=False))
     for phase in ctx.edits.phases():
         with replayed_with(phase.change):
@@ -85,18 +89,26 @@ def _undone(ctx: CheckContext, change: Change) -> tuple[SampleInstance, str]:
     return instance, version
 
 
-def _restart_in_the_past(ctx: CheckContext, history: _History) -> None:
+def _restart_in_the_past(ctx: CheckContext, history: _History, *, subject_lags: bool) -> None:
+    """Each kind has a cache of its own, and so catches up by itself. The order is fixed, so that the verdict is too."""
     instance, version = history()
     wait, before = ctx.wait, ctx.instances.checkpoint(instance)
     present = Baseline([before], ctx.exemptions, known=ctx.baseline.learn(), reference="the present")
     ctx.controller.kill()
     ctx.instances.begin_phase(instance)
-    with ctx.controller.showing_older_view(version):
-        ctx.record("its lists get the older view, and later events are held back")
-        ctx.start_controller()
+    own = ctx.sample.kind
+    with ExitStack() as holds:
+        with ctx.controller.showing_older_view(version):
+            ctx.record("its lists get the older view, and later events are held back")
+            ctx.start_controller()
+            wait.briefly_for_quiet()
+            wait.briefly_for_quiet()
+            for kind in {own} if subject_lags else set(map(GroupKind.at, ctx.controller.open_watches())) - {own}:
+                holds.enter_context(ctx.controller.holding_events(kind, then="deliver"))
+        ctx.record(f"the held events of {'all kinds but ' * subject_lags}{own} are delivered")
+        wait.sleep(ctx.timeouts.long_hold if subject_lags else 0)
         wait.briefly_for_quiet()
-        wait.briefly_for_quiet()
-    ctx.record("the held events are delivered")
+    ctx.record("the other held events are delivered")
 
     def damage() -> list[Difference]:
         after = ctx.instances.state(instance)

@@ -13,7 +13,16 @@ from kubeproof._formats.objects import dig
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import WriteLog, is_creation
 from kubeproof.conformance._checks.keys import Key, WriteType
-from kubeproof.conformance._checks.outcomes import Difference, Finding, NeverFired, TrialFailure, Unjudged, require_none
+from kubeproof.conformance._checks.outcomes import (
+    ControllerCrash,
+    Difference,
+    Finding,
+    NeverFired,
+    TrialFailure,
+    Unjudged,
+    raise_all,
+    require_none,
+)
 from kubeproof.conformance._checks.phases import CREATION, DELETION, EditPhase, Phase
 from kubeproof.conformance._checks.trials import replayed_with, run_all
 
@@ -160,13 +169,30 @@ def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
 
 
 def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
+    """Each phase gives at most one finding, since every failure takes the whole patience."""
+    findings: dict[Phase, Finding] = {}
+
     def confirm(number: int, case: _Case) -> None:
+        if case.phase in findings:
+            return
         ctx.progress(f"fault {number} of {len(pending)}")
         trial = ctx.until_fired(partial(_inject, ctx, case))
-        with replayed_with(case.phase.change):
-            ctx.confirm(str(case), trial, first_failure=pending[case], in_batch=True)
+        try:
+            with replayed_with(case.phase.change):
+                ctx.confirm(str(case), trial, first_failure=pending[case], in_batch=True)
+        except Finding as finding:
+            if any(finding.failure.topics <= it.failure.topics for it in findings.values()):
+                raise  # a fault that shows in two phases will show in the others too
+            findings[case.phase] = finding
+            if isinstance(finding.failure, ControllerCrash):
+                raise
 
-    run_all(partial(confirm, number, case) for number, case in enumerate(pending, 1))
+    try:
+        run_all(partial(confirm, number, case) for number, case in enumerate(pending, 1))
+    except (Finding, Unjudged):
+        if not findings:
+            raise
+    raise_all(findings.values())
 
 
 def _inject(ctx: CheckContext, case: _Case) -> None:
