@@ -102,8 +102,8 @@ class CheckContext:
     def start_controller(self) -> None:
         self.controller.start(self.sample.kind)
 
-    def read_log(self) -> ControllerLog:
-        return ControllerLog(self._log)
+    def read_log(self, *, whole: bool = False) -> ControllerLog:
+        return ControllerLog(self._log, whole=whole)
 
     def compare(self, phase: Phase, instance: SampleInstance) -> list[Difference]:
         """How an instance now differs from those of the clean runs at the end of a phase."""

@@ -1,4 +1,4 @@
-"""Run every check on the reference controller and on the kopf example, again and again: `soak.py [ROUNDS]`."""
+"""Run every check on our own controllers, again and again: `soak.py [ROUNDS [CONTROLLER...]]`."""
 
 import subprocess
 import sys
@@ -8,16 +8,23 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[2]
 CONTROLLERS = {
-    "kopf example": ("examples/kopf-operator/implementation.toml", "examples/kopf-operator/sample.yaml"),
-    "reference": ("controller/implementation.toml", "examples/reference-check/job-set.yaml"),
+    "kopf": [
+        "--implementation=examples/kopf-operator/implementation.toml",
+        "--sample=examples/kopf-operator/sample.yaml",
+    ],
+    "go": ["--implementation=examples/go-operator/implementation.toml", "--strict"],
+    "reference": [
+        "--implementation=controller/implementation.toml",
+        "--sample=examples/reference-check/job-set.yaml",
+        "--strict",
+    ],
 }
 
 
 def passes(name: str) -> bool:
-    implementation, sample = CONTROLLERS[name]
     began = time.monotonic()
     with TemporaryDirectory() as report:
-        arguments = ["check", f"--implementation={implementation}", f"--sample={sample}", f"--report={report}"]
+        arguments = ["check", *CONTROLLERS[name], f"--report={report}"]
         command = [sys.executable, "-m", "kubeproof.conformance", *arguments]
         result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     print(f"{name}: exit status {result.returncode} after {time.monotonic() - began:.0f} s", flush=True)
@@ -26,12 +33,12 @@ def passes(name: str) -> bool:
     return result.returncode == 0
 
 
-def main(rounds: int) -> int:
-    results = [{name: passes(name) for name in CONTROLLERS} for _ in range(rounds)]
-    for name in CONTROLLERS:
+def main(rounds: int, names: list[str]) -> int:
+    results = [{name: passes(name) for name in names} for _ in range(rounds)]
+    for name in names:
         print(f"{name}: {sum(result[name] for result in results)} of {rounds} runs passed")
     return 0 if all(all(result.values()) for result in results) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10, sys.argv[2:] or list(CONTROLLERS)))

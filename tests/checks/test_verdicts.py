@@ -60,6 +60,13 @@ def test_a_write_that_is_always_refused_fails_converges(check):
     assert "Children learned for Toy top: 1 ConfigMap." in result.stdout
 
 
+def test_a_kind_that_discovery_lacks_fails_converges(check):
+    result = check("misses_a_kind", only="converges")
+
+    assert result.returncode == 1, result.stdout
+    assert "the cluster serves no Route. Install its CRD." in result.stdout
+
+
 def test_a_custom_kind_called_lease_is_a_child_and_an_unused_pattern_is_pointed_out(check):
     result = check("leaks_custom_leases", only="cleanup", options=["--ignore=status.phaze"])
 

@@ -46,6 +46,8 @@ def converges(ctx: CheckContext) -> None:
     if ctx.baseline.finding:
         raise ctx.baseline.finding
     _require_accepted_writes(ctx, [first, *ctx.baseline.runs])
+    if ctx.read_log(whole=True).unserved_kinds_for(first.instance):
+        ctx.confirm("With no fault", lambda: _require_served_kinds(ctx))
     if observed_generation(first.state.objects.get(first.instance.key, {})) is not None:
         ctx.confirm("With no fault", lambda: _follow_generations(ctx))
     ctx.baseline.learn()
@@ -142,6 +144,17 @@ def _require_accepted_writes(ctx: CheckContext, runs: list[CleanRun]) -> None:
 
     if any(usual.values()):
         ctx.confirm("In every clean run", trial)
+
+
+def _require_served_kinds(ctx: CheckContext) -> None:
+    log, instance = ctx.read_log(), ctx.instances.new(ctx.sample.name)
+    ctx.instances.create(instance)
+    ctx.wait.until_or_idle(lambda: instance.log.changes)
+    ctx.wait.settle(quiet_period=ctx.wait.long_quiet_period)
+    require_none(
+        Difference(f"{kind} unserved", f"Its reconciles keep failing: the cluster serves no {kind}. Install its CRD.")
+        for kind in sorted(log.unserved_kinds_for(instance))
+    )
 
 
 def _refusals(phase: Phase, log: WriteLog) -> Iterator[Difference]:

@@ -424,6 +424,17 @@ def uses_removed_api():
     kit.run(reconcile, back_off=30)
 
 
+def misses_a_kind():
+    """Knows from discovery that a kind is not served, and logs that as controller-runtime does."""
+
+    def reconcile(toy):
+        ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+        for _ in range(2):
+            print(f'Reconciler error {identity(toy)}: no matches for kind "Route" in version "v1"', flush=True)
+
+    kit.run(reconcile)
+
+
 def leaks_custom_leases():
     """Leaves behind a child whose custom kind is called Lease."""
     kit.KINDS["Lease"] = kit.GROUP
