@@ -22,6 +22,13 @@ CONTROLLERS = [
     *("trusts_events", "never_relists_children", "dies", "idles", "never_settles", "shares", "converges_on_tanks"),
     *("crashes_when_busy", "fails_once", "uses_removed_api", "leaks_custom_leases", "cordons"),
 ]
+# Those of lifecycle.py, with their samples.
+LIFECYCLE = {
+    **dict.fromkeys(("spec-edit", "schema-values", "rollback", "time-travel", "missed-state"), "crate.yaml"),
+    **dict.fromkeys(("dependency-late", "dependency-deleted", "dependency-changed"), "crate.yaml"),
+    **dict.fromkeys(("child-deleted", "child-edited", "name-taken"), "crate.yaml"),
+    **dict.fromkeys(("foreign-finalizer", "changes-undone"), "toy-and-node.yaml"),
+}
 
 
 def compare_orders(controller, names, time_scale):
@@ -31,10 +38,15 @@ def compare_orders(controller, names, time_scale):
         "name": controller,
         "version": "0",
         "install": ["crds.yaml"],
-        "command": [sys.executable, "controllers.py", controller, "faulty"],
+        "command": [
+            sys.executable,
+            "lifecycle.py" if controller in LIFECYCLE else "controllers.py",
+            controller,
+            "faulty",
+        ],
     }
     environment = Environment(ClusterSpec(), build_implementation(table, source=controller, folder=ZOO))
-    options = CheckOptions(samples=[Sample.load(ZOO / SAMPLES.get(controller, "toy.yaml"))], patience=4)
+    options = CheckOptions(samples=[Sample.load(ZOO / (SAMPLES | LIFECYCLE).get(controller, "toy.yaml"))], patience=4)
 
     def run(selection):
         with closing(CheckRunner(environment, options, time_scale=time_scale)) as runner:
@@ -60,8 +72,8 @@ def compare_orders(controller, names, time_scale):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("controllers", nargs="*", default=CONTROLLERS, help="of zoo/controllers.py (default: all)")
-    parser.add_argument("--lanes", type=int, default=2 * os.cpu_count(), help="controllers at once, each on a cluster")
+    parser.add_argument("controllers", nargs="*", default=[*CONTROLLERS, *LIFECYCLE], help="of the zoo (default: all)")
+    parser.add_argument("--lanes", type=int, default=os.cpu_count(), help="controllers at once, each on a cluster")
     parser.add_argument("--only", type=lambda text: text.split(","), default=list(all_checks()), metavar="CHECK,...")
     parser.add_argument("--timeout-scale", type=float, default=1.0, metavar="FACTOR")
     arguments = parser.parse_args()

@@ -35,6 +35,7 @@ OTHER_STYLES = {
     "mirrors": ("spec-edit", "exists; a fresh object has no such object"),
     "stays_failed": ("rollback", 'status.phase is "Failed"; in a clean run it is "Ready"'),
     "writes_a_receipt": ("dependency-deleted", "With the whole namespace deleted"),
+    "trusts_the_cached_child": ("time-travel", "the held events of all kinds but Crate are delivered"),
     "resizes": ("crash-after-write", "a kill right after the delete of StatefulSet, during an edit (spec.size set"),
 }
 WITHOUT_TWIN = {

@@ -233,6 +233,24 @@ def time_travel():
                 ensure("ConfigMap", child(crate))
 
 
+def trusts_the_cached_child():
+    """Deletes the child by the UID that it has cached, but does not ask whose child that is."""
+    keys = queue.Queue()
+    crates = kit.follow("Crate", lambda key, _: keys.put(key), from_cache=True)
+    children = kit.follow("ConfigMap", lambda *_: [keys.put(key) for key in list(crates)], from_cache=True)
+    while key := keys.get():
+        with suppress(*kit.FAILURES):
+            if (crate := crates.get(key)) and is_deleted(crate):
+                cached = children.get((key[0], name_of(crate)))
+                if cached and (FAULTY or cached["metadata"]["labels"]["of"] == crate["metadata"]["uid"]):
+                    options = {"preconditions": {"uid": cached["metadata"]["uid"]}}
+                    kit.call("DELETE", kit.url("ConfigMap", key[0], name_of(crate)), options)
+                set_finalizer(crate, False)
+            elif crate:
+                set_finalizer(crate, True)
+                ensure("ConfigMap", child(crate))
+
+
 def missed_state():
     """Takes one step towards the size for each generation that it sees."""
     seen = set()
