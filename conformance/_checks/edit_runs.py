@@ -67,6 +67,7 @@ class EditRecorder:
             self._ctx.progress("learning what it does after an edit")
             changes = self.single_changes(EditSources.ordinary, (self._options.budget + 1) // 2)
             first = self._run(changes, is_thorough=False)
+            self._ctx.controller.discard()  # an edit may have left its mark on the process
             second = self._run(list(_most_varied(first)), is_thorough=True)
             self._phases = [phase for change in second if (phase := self._phase(change, first[change], second[change]))]
             self._ctx.controller.discard()

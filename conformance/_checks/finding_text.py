@@ -18,7 +18,7 @@ _FILLER = re.compile(r"x{20,}")
 def describe(finding: Finding, replay: str, common_children: list[Key]) -> str:
     """The first line stands alone in the gate's summary."""
     failure = finding.failure
-    texts = [difference.text for difference in failure.differences]
+    texts = list(dict.fromkeys(difference.text for difference in failure.differences))
     if len(texts) > _MAX_DIFFERENCES:
         texts[_MAX_DIFFERENCES:] = [f"And {len(texts) - _MAX_DIFFERENCES} more differences."]
     entries = [f"{at:6.2f}s  {text}" for at, text in _condensed_timeline(failure)]

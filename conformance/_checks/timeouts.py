@@ -48,6 +48,7 @@ class Timeouts:
     """Longer than a controller would sleep in the hope that its cache catches up."""
 
     poll_interval: float = 0.02
+    idle_poll_interval: float = 0.1
     compare_interval: float = 0.15
     webhook_retry_interval: float = 0.1
 

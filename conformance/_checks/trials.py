@@ -105,6 +105,9 @@ class TrialRunner:
             if again and any(again.topics & earlier.topics for earlier in failures):
                 if isinstance(again, SetupFailure):
                     raise Unjudged(f"a run with no fault did not end as the clean runs did. {again}")
+                # A repeat waits less, so what only it shows may have been on its way.
+                confirmed = {topic for earlier in failures for topic in earlier.topics}
+                again.differences = [it for it in again.differences if it.topic in confirmed]
                 raise Finding(circumstance, again)
             failures += [again] if again else []
             if first_in_batch and not again:

@@ -151,5 +151,6 @@ class Waiter:
         return None
 
     def _tick(self) -> None:
-        self._clock.sleep(self.timeouts.poll_interval)
+        timeouts, silence = self.timeouts, self.now() - self._activity.last_change
+        self._clock.sleep(timeouts.poll_interval if silence < timeouts.long_hold else timeouts.idle_poll_interval)
         self._check_health()

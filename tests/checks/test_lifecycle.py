@@ -14,6 +14,7 @@ SAMPLES = {
     "mirrors": "mirrored.yaml",
     "rebuilds_a_child": "toy.yaml",
     **dict.fromkeys(("foreign-finalizer", "changes-undone", "uncordons_last"), "toy-and-node.yaml"),
+    **dict.fromkeys(("ignores_the_node", "gives_up_when_forbidden"), "toy-and-node.yaml"),
 }
 FINDINGS = {
     "spec-edit": 'set to {"labels":{"kubeproof":"kubeproof"}}: Once that is undone: ConfigMap ',
@@ -36,6 +37,8 @@ OTHER_STYLES = {
     "stays_failed": ("rollback", 'status.phase is "Failed"; in a clean run it is "Ready"'),
     "writes_a_receipt": ("dependency-deleted", "With the whole namespace deleted"),
     "trusts_the_cached_child": ("time-travel", "the held events of all kinds but Crate are delivered"),
+    "ignores_the_node": ("child-edited", "Node zoo: spec.unschedulable is not restored."),
+    "gives_up_when_forbidden": ("api-errors", "With the patch of Node answered with 403, during creation"),
     "resizes": ("crash-after-write", "a kill right after the delete of StatefulSet, during an edit (spec.size set"),
 }
 WITHOUT_TWIN = {

@@ -51,6 +51,15 @@ def test_the_same_failure_twice_is_a_finding(runner, repeats):
     assert (raised.value.circumstance, raised.value.failure) == ("In a test", repeats[-1])
 
 
+def test_a_finding_leaves_out_what_only_the_repeat_shows(runner):
+    again = TrialFailure([*failure("b").differences, *failure("a").differences])
+
+    with pytest.raises(Finding) as raised:
+        runner.repeat("In a test", trial(again), failure("a"))
+
+    assert raised.value.failure.topics == {"a"}
+
+
 def test_each_repeat_gets_a_new_controller(runner, controller):
     discarded = []
 

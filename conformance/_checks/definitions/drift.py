@@ -39,14 +39,19 @@ def child_deleted(ctx: CheckContext) -> None:
         missing = Difference(f"{_title(instance, key)} missing", f"{key} does not come back.")
         return lambda: [missing] * (ctx.instances.state(instance).shape[key.kind] < count)
 
-    _disturb_each_child(ctx, "After someone deleted a child", delete)
+    _disturb_each(ctx, "After someone deleted a child", _children, delete)
 
 
 @check(
-    "child-edited", "A field that it set in a child is restored when someone changes it.", level="stricter", order=310
+    "child-edited",
+    "A field that it set, in a child or in another object, is restored when someone changes it.",
+    level="stricter",
+    order=310,
 )
 def child_edited(ctx: CheckContext) -> None:
     def edit(instance: SampleInstance, key: Key) -> Callable[[], list[Difference]] | None:
+        if key not in instance.children:
+            return _take_back_changes(ctx, instance, key)
         child, creation = ctx.objects.get(key), instance.creations.get(key)
         varying = ctx.baseline.learn().varying_fields()
         if not (child and creation and (edits := tamper(child, creation, instance.admitted, varying, ctx.objects))):
@@ -63,7 +68,31 @@ def child_edited(ctx: CheckContext) -> None:
 
         return unrestored
 
-    _disturb_each_child(ctx, "After someone edited a child", edit)
+    def targets(instance: SampleInstance) -> list[Key]:
+        """On someone else's cluster, only children are touched."""
+        return [*_children(instance), *sorted(instance.modified, key=str) * ctx.environment.access().is_ours]
+
+    _disturb_each(ctx, "After someone edited what it had set", targets, edit)
+
+
+def _take_back_changes(ctx: CheckContext, instance: SampleInstance, key: Key) -> Callable[[], list[Difference]] | None:
+    """Put an object that the controller changed without creating it, such as a cordoned Node, as it was before."""
+    title = replacing(instance.placeholders)(str(key))
+
+    def changed_fields() -> set[str]:
+        return {spell(fact.path) for fact in ctx.instances.modifications(instance) if fact.title == title}
+
+    if not (fields := changed_fields()):
+        return None
+    try:
+        ctx.objects.restore(key, instance.modified[key], with_status=False)
+    except ApiError:
+        return None
+    ctx.record(f"{key} is put back as it was")
+    return lambda: [
+        Difference(f"{key.kind.qualified}: {name}", f"{key}: {name} is not restored.")
+        for name in sorted(fields - changed_fields())
+    ]
 
 
 @check(
@@ -115,13 +144,15 @@ def name_taken(ctx: CheckContext) -> None:
         raise NotApplicable("no child has a name that someone else could take first")
 
 
-def _disturb_each_child(ctx: CheckContext, circumstance: str, disturb: _Disturb) -> None:
+def _disturb_each(
+    ctx: CheckContext, circumstance: str, targets: Callable[[SampleInstance], list[Key]], disturb: _Disturb
+) -> None:
     """One child at a time, since the reconcile that mends one child would mend those that nothing watches, too."""
     wait, suspects, tried = ctx.wait, set[int](), list[Key]()
 
     def look_for_suspects() -> None:
         instance = ctx.set_up(quiet_period=wait.long_quiet_period)
-        for position, key in enumerate(_children(instance)[: ctx.options.budget]):
+        for position, key in enumerate(targets(instance)[: ctx.options.budget]):
             ctx.progress(f"trying {key.kind} {key.name}")
             if remaining := disturb(instance, key):
                 tried.append(key)
@@ -130,14 +161,15 @@ def _disturb_each_child(ctx: CheckContext, circumstance: str, disturb: _Disturb)
 
     def trial() -> None:
         instance = ctx.set_up(quiet_period=wait.long_quiet_period)
-        disturbed = [disturb(instance, key) for position, key in enumerate(_children(instance)) if position in suspects]
+        disturbed = [disturb(instance, key) for position, key in enumerate(targets(instance)) if position in suspects]
         require_none(
             wait.settle(
                 lambda: [it for remaining in disturbed if remaining for it in remaining()], patience=wait.patience
             )
         )
 
-    if not ctx.baseline.children:
+    ctx.baseline.learn()
+    if not targets(ctx.baseline.runs[0].instance):
         raise NotApplicable("the controller creates no child")
     ctx.confirm(circumstance, look_for_suspects)
     if not tried:

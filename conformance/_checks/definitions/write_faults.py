@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
@@ -132,7 +132,7 @@ def _require_recovery(ctx: CheckContext, cases: list[_Case]) -> None:
 def _try_all(ctx: CheckContext, cases: list[_Case]) -> None:
     """Back-offs take most of the time, so the cases run side by side where they can. The rest then run alone."""
     if not ctx.baseline.can_batch:
-        _try_alone(ctx, dict.fromkeys(cases))
+        _try_alone(ctx, dict.fromkeys(cases), in_series=True)
         return
     ctx.progress(f"{len(cases)} faults at once")
     pending: _Pending = {}
@@ -168,14 +168,23 @@ def _try_together(ctx: CheckContext, cases: list[_Case]) -> _Pending:
     }
 
 
-def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
-    """Each phase gives at most one finding, since every failure takes the whole patience."""
+def _try_alone(ctx: CheckContext, pending: _Pending, *, in_series: bool = False) -> None:
+    """Each phase gives at most one finding, since every failure takes the whole patience.
+
+    `in_series`, the faults at one write first share a run: the write gets the first of them, and each retry the next.
+    """
     findings: dict[Phase, Finding] = {}
+    passed: set[_Case] = set()
 
     def confirm(number: int, case: _Case) -> None:
         if case.phase in findings:
             return
         ctx.progress(f"fault {number} of {len(pending)}")
+        series = [it for it in pending if in_series and replace(it, fault=case.fault) == case]
+        if series[1:] and case == series[0]:
+            passed.update(_passed_in_series(ctx, series))
+        if case in passed:
+            return
         trial = ctx.until_fired(partial(_inject, ctx, case))
         try:
             with replayed_with(case.phase.change):
@@ -195,6 +204,18 @@ def _try_alone(ctx: CheckContext, pending: _Pending) -> None:
     raise_all(findings.values())
 
 
+def _passed_in_series(ctx: CheckContext, cases: list[_Case]) -> set[_Case]:
+    batch = _Batch(ctx, cases, share_instance=True)
+    circumstance = f"{cases[0]}, and its retries with {', '.join(case.fault for case in cases[1:])}"
+
+    def trial() -> None:
+        batch.run()
+        require_none(batch.differences[cases[0]])
+
+    with replayed_with(cases[0].phase.change):
+        return set() if ctx.attempt(circumstance, trial, is_patient=False) else batch.fired
+
+
 def _inject(ctx: CheckContext, case: _Case) -> None:
     batch = _Batch(ctx, [case])
     batch.run()
@@ -204,15 +225,16 @@ def _inject(ctx: CheckContext, case: _Case) -> None:
 
 
 class _Batch:
-    """One instance for each case. They go through the phases together, and each gets its own fault."""
+    """One instance for each case, unless they share one. They go through the phases together, each with its fault."""
 
-    def __init__(self, ctx: CheckContext, cases: list[_Case]) -> None:
-        self._ctx, self._cases = ctx, cases
+    def __init__(self, ctx: CheckContext, cases: list[_Case], *, share_instance: bool = False) -> None:
+        self._ctx, self._cases, self._share_instance = ctx, cases, share_instance
         self.differences: dict[_Case, list[Difference]] = {case: [] for case in cases}
         self.fired: set[_Case] = set()
 
     def run(self) -> None:
-        self._instances = {case: self._ctx.instances.new() for case in self._cases}
+        shared = self._ctx.instances.new() if self._share_instance else None
+        self._instances = {case: shared or self._ctx.instances.new() for case in self._cases}
         edits = dict.fromkeys(case.phase for case in self._cases if isinstance(case.phase, EditPhase))
         for phase in (CREATION, *edits, DELETION):
             if cases := [case for case in self._cases if phase in case.phases and not self.differences[case]]:
@@ -222,9 +244,9 @@ class _Batch:
         ctx, wait = self._ctx, self._ctx.wait
         due = {case for case in cases if case.phase is phase}
         with ExitStack() as faults:
-            for case in due:
+            for case in (case for case in cases if case in due):
                 faults.enter_context(self._fault(case))
-            phase.begin(ctx.instances, *(self._instances[case] for case in cases))
+            phase.begin(ctx.instances, *dict.fromkeys(self._instances[case] for case in cases))
             wait.until_or_idle(lambda: due <= self.fired, silence=wait.long_quiet_period)
             if self._compare(phase, list(due - self.fired)):
                 wait.until_or_idle(lambda: due <= self.fired)

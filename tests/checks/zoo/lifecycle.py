@@ -325,6 +325,32 @@ def changes_undone():
     kit.run(reconcile)
 
 
+def ignores_the_node():
+    """Does not watch the Node that it cordons."""
+
+    def reconcile(toy):
+        if not is_deleted(toy):
+            set_finalizer(toy, True)
+        set_unschedulable(None if is_deleted(toy) else True)
+        set_finalizer(toy, not is_deleted(toy))
+
+    kit.run(reconcile, watches=() if FAULTY else ["Node"])
+
+
+def gives_up_when_forbidden():
+    """Its instances share a Node, so its faults cannot run side by side. It retries every error but a 403."""
+
+    def reconcile(toy):
+        if is_deleted(toy):
+            set_unschedulable(None)
+        set_finalizer(toy, not is_deleted(toy))
+        if not is_deleted(toy) and toy["metadata"].get("finalizers"):
+            with kit.tolerating(403 if FAULTY else None):
+                set_unschedulable(True)
+
+    kit.run(reconcile)
+
+
 def uncordons_last():
     """Removes its finalizer before it uncordons, so that a crash between the two leaves the Node cordoned."""
 
