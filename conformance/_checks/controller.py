@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from kubeproof._formats.objects import title_of
 from kubeproof.cluster import ClusterError, Fault
 from kubeproof.cluster._internal import REQUEST_ERRORS, Effect, Exchange, ProxyThread, Release
+from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.keys import GroupKind
 from kubeproof.conformance._checks.leader_locks import LeaderLocks, annotated_locks_taken_in
 from kubeproof.conformance._checks.leases import LeaseEvidence
@@ -36,6 +37,7 @@ class ProxiedController:
         self.leases = LeaseEvidence(traffic)
         self._log = proxy.server.log
         self.requests_before_start = 0
+        self._output: ControllerLog | None = None
         self._exit_report: str | None = None
         self._standby: Standby | None = None
         self._deposing: Fault | None = None
@@ -68,6 +70,7 @@ class ProxiedController:
             self.timeline.add("the controller starts")
             self.requests_before_start = self.request_count
             self.leases.begin_process()
+            self._output = ControllerLog(self._environment.install().log)
             try:
                 self._environment.start_controller(self._proxy.kubeconfig, {})
             except ClusterError as error:
@@ -186,7 +189,9 @@ class ProxiedController:
             return Unjudged(cluster_crash)
         if not self._log:  # the command is more likely mistyped than a faulty controller
             return Unjudged(f"the command made no request. Check it, and that it reads KUBECONFIG. {report}")
-        return ControllerCrash(report)
+        # The end of the log is the end of a stack trace, whose first line says more.
+        panic = self._output and self._output.panic()
+        return ControllerCrash(f"{report}\nEarlier in its log: {panic}" if panic and panic not in report else report)
 
     def explain(self, failure: TrialFailure) -> str:
         """The requests of the latest process that were refused, and its log if it was refused or never acted."""

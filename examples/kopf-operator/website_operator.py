@@ -26,7 +26,8 @@ def accept(meta, status, patch, **_):
 
 
 @kopf.on.create("example.com", "websites", backoff=BACKOFF)
-@kopf.on.update("example.com", "websites", backoff=BACKOFF)
+# Found by `missed-state`: an edit that is undone before kopf has seen it changes only the generation.
+@kopf.on.update("example.com", "websites", field="metadata.generation", backoff=BACKOFF)
 def publish_report(body, spec, meta, namespace, name, uid, **_):
     # The UID, unlike the name, is short, and no Website in another namespace has it.
     page = {"metadata": {"name": f"page-{uid}"}, "data": {"index.html": spec["page"]}}

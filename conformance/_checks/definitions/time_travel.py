@@ -38,10 +38,14 @@ def time_travel(ctx: CheckContext) -> None:
         trial = partial(_restart_in_the_past, ctx, history, subject_lags=subject_lags)
         ctx.confirm(f"Restarted on the view of {moment}", trial)
 
-    confirm(
-        "the deletion of an earlier object of that name", partial(_recreated, ctx, at_deletion=True), subject_lags=True
-    )
-    confirm("an earlier object of that name", partial(_recreated, ctx, at_deletion=False))
+    try:
+        earlier = "an earlier object of that name"
+        confirm(f"the deletion of {earlier}", partial(_recreated, ctx, at_deletion=True), subject_lags=True)
+        confirm(earlier, partial(_recreated, ctx, at_deletion=False))
+    except NotApplicable as reason:
+        if not ctx.edits.phases():
+            raise
+        ctx.note(f"The view of an earlier object was not tried: {reason}.")
     for phase in ctx.edits.phases():
         with replayed_with(phase.change):
             confirm(f"the time before {phase.name}", partial(_edited, ctx, phase.change))
