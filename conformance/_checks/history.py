@@ -18,6 +18,7 @@ _RECORDS = re.compile(r"revision|history|snapshot|backup|(^|-)rev-?\d", re.IGNOR
 _FIELDS_ABOUT_THE_PAST = re.compile(r"revision|history|previous|initial|original|created|oldest", re.IGNORECASE)
 _KEEP = re.compile(r"resource-policy|retain|keep|prune", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
+_GENERATION = re.compile(r"generation\W+\d+", re.IGNORECASE)
 _STORAGE: Path = ("spec", "resources", "requests", "storage")
 
 
@@ -44,7 +45,8 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
         if it.path[0] == "status":
             return _is_wrong_in_status(it, is_stale=(it.difference.topic, repr(it.value)) in earlier)
         if it.difference.topic in dependent:
-            return not (it.path[0] == "metadata" and _FIELDS_ABOUT_THE_PAST.search(it.path[-1]))
+            is_about_the_past = _FIELDS_ABOUT_THE_PAST.search(it.path[-1]) or _differs_in_generation_only(it)
+            return not (it.path[0] == "metadata" and is_about_the_past)
         return it.value is None or not ("annotations" in it.path or _is_bookkeeping(it))
 
     return [*(it.difference for it in mismatches if is_wrong(it)), *_side_effects(after, wanted, before, records)]
@@ -106,6 +108,11 @@ def _is_bookkeeping(mismatch: Mismatch, *, counters: bool = True) -> bool:
     """A time, a generated name, or a counter that has gone up."""
     value = str(mismatch.value)
     return TIME in value or GENERATED in value or (counters and _has_grown(str(mismatch.usual), value))
+
+
+def _differs_in_generation_only(mismatch: Mismatch) -> bool:
+    """An annotation may record the whole object as it was last handled."""
+    return _GENERATION.sub("", str(mismatch.value)) == _GENERATION.sub("", str(mismatch.usual))
 
 
 def _is_counted_on(fact: Fact, usual: Fact) -> bool:

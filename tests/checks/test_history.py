@@ -36,6 +36,10 @@ def settings(metadata=(), **data):
     return child("settings", metadata=metadata, data=data)
 
 
+def handled(size, generation):
+    return state(settings({"annotations": {"handled": f'{{"size":{size},"generation":{generation}}}'}}))
+
+
 READY = condition("Ready", "True")
 # Before the edit, after it, and a fresh object.
 WRONG = {
@@ -48,6 +52,7 @@ WRONG = {
     "a child under its old name": [state(child("first")), state(child("first"), child("other")), state(child("other"))],
     "a missing child": [state(), state(), state(child("extra"))],
     "a claim that did not grow": [state(claim("1Gi")), state(claim("1Gi")), state(claim("2Gi"))],
+    "a stale record of what was handled": [handled(1, 1), handled(1, 2), handled(2, 1)],
     "a stale status": [state(size=1), state(size=1), state(size=2)],
     "a phase that sticks": [state(phase="Ready"), state(phase="Updating"), state(phase="Ready")],
     "an error that stays": [state(lastError="no"), state(lastError="no"), state()],
@@ -64,6 +69,7 @@ ON_PURPOSE = {
         state(child("toy-1", data={"a": "2"})),
     ],
     "an immutable child": [state(child("older", immutable=True))] * 2 + [state()],
+    "a generation inside an annotation": [handled(1, 1), handled(2, 2), handled(2, 1)],
     "a previous value": [state(), state(previousSize=1), state()],
     "a condition about the edit": [
         state(conditions=[READY]),

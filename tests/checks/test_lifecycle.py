@@ -103,6 +103,16 @@ def test_a_resync_that_is_slower_than_the_first_watch_is_waited_for(run):
     assert_found(run("resyncs", only="quiet-at-rest", options=["--patience=9"]), "it made the patch of ConfigMap")
 
 
+def test_backing_off_from_an_application_is_told_from_a_resync(run):
+    retrying, resyncing = (
+        run("dials_its_application", style, only="quiet-at-rest", options=["--patience=9"])
+        for style in ("correct", "faulty")
+    )
+
+    assert "keeps trying to reach an application" in retrying.stdout
+    assert_found(resyncing, "it made the patch of ConfigMap")
+
+
 def test_one_namespace_and_a_singleton_are_recognised(run):
     result = run("serves_one_namespace", only="same-name,long-names,recreate,spec-edit", options=["--budget=2"])
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from kubeproof._formats.objects import Obj, dig
@@ -20,6 +21,7 @@ from kubeproof.conformance._checks.outcomes import (
     Difference,
     Finding,
     NeverSettled,
+    NotApplicable,
     TrialFailure,
     Unjudged,
     require_none,
@@ -29,10 +31,12 @@ from kubeproof.conformance._checks.refusals import is_forbidden, reason_of, refu
 from kubeproof.conformance._checks.status import observed_generation
 
 if TYPE_CHECKING:
+    from kubeproof.cluster._internal import Exchange
     from kubeproof.conformance._checks.clean_runs import CleanRun
     from kubeproof.conformance._checks.context import CheckContext
 
 _BURSTS = 3
+_GROWTH = 1.5
 _MAX_EDITS = 20
 
 
@@ -85,7 +89,7 @@ def restart(ctx: CheckContext) -> None:
 
 def _watch_idle_controller(ctx: CheckContext, *, is_suspect: bool) -> None:
     """A resync is one more reconcile. Only if that writes is a period as long as the patience waited for."""
-    wait, instance = ctx.wait, ctx.instances.new(ctx.sample.name)
+    wait, log, instance = ctx.wait, ctx.read_log(), ctx.instances.new(ctx.sample.name)
     ctx.instances.create(instance)
     writes = instance.log.writes
     wait.until(lambda: writes, wait.patience)
@@ -114,10 +118,18 @@ def _watch_idle_controller(ctx: CheckContext, *, is_suspect: bool) -> None:
         if burst and wait.now() - began > period:
             break
     seconds = wait.now() - began
+    if log.has_failed_connection() and _is_backing_off(writes[done:], ctx.timeouts.between_bursts):
+        raise NotApplicable("it never comes to rest, as it keeps trying to reach an application that does not run here")
     raise TrialFailure(
         Difference(str(write), f"The controller keeps writing: it made the {write} {count} times in {seconds:.0f}s.")
         for write, count in Counter(map(WriteType.of, writes[done:])).most_common()
     )
+
+
+def _is_backing_off(writes: list[Exchange], between_bursts: float) -> bool:
+    """The pauses between retries grow, and those between resyncs do not."""
+    pauses = [gap for one, other in pairwise(writes) if (gap := other.at - one.at) > between_bursts]
+    return bool(pauses) and pauses[-1] > _GROWTH * pauses[0]
 
 
 def _require_accepted_writes(ctx: CheckContext, runs: list[CleanRun]) -> None:

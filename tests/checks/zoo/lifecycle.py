@@ -391,6 +391,19 @@ def resyncs():
     run(reconcile)
 
 
+def dials_its_application():
+    """Writes at every attempt to reach its application. It backs off, or if faulty keeps a steady period."""
+
+    def reconcile(crate):
+        for attempt in range(8):
+            patch(ensure("ConfigMap", child(crate), data=settings(crate)), {"data": settings(crate)})
+            print("dial tcp: connect: network is unreachable", flush=True)
+            time.sleep(1.5 if FAULTY else 0.7 * 1.6**attempt)
+
+    kit.follow("Crate", lambda _, crate: crate and threading.Thread(target=reconcile, args=[crate]).start())
+    threading.Event().wait()
+
+
 def serves_one_namespace():
     """Correct. It serves only the namespace `default`, and its child has a fixed name."""
 
