@@ -11,6 +11,7 @@ from kubeproof.conformance._checks.fields import flatten, without_times
 from kubeproof.conformance._checks.keys import LEASE, Key
 from kubeproof.conformance._checks.leases import LeaseEvidence
 from kubeproof.conformance._checks.objects import Objects
+from kubeproof.conformance._checks.tampering import is_stranger
 from kubeproof.conformance._checks.traffic import Traffic, is_work
 
 
@@ -25,7 +26,8 @@ class _Snapshot:
 class Snapshots:
     """How each object was before the controller first wrote to it, while an instance existed.
 
-    Children, and whatever is in an instance's namespace, need no snapshot: the next trial gets new ones.
+    Children, and whatever is in an instance's namespace, need no snapshot: the next trial gets new ones. Nor
+    does a stranger's object that a trial has put in a child's place.
     """
 
     def __init__(
@@ -40,7 +42,7 @@ class Snapshots:
         if key not in self._snapshots and self._outlives_trial(key, write):
             with suppress(UnknownKind, ValueError, *REQUEST_ERRORS):  # then the controller's request will fail too
                 obj = self._objects.get(key)
-                if (obj or key.kind == LEASE) and self._may_change(obj):
+                if (obj or key.kind == LEASE) and self._may_change(obj) and not is_stranger(obj):
                     self._snapshots.setdefault(key, _Snapshot(obj))
         if snapshot := self._snapshots.get(key):
             snapshot.status_written |= write.subresource == "status"

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from kubeproof._formats.objects import Obj
+from kubeproof._formats.objects import Obj, dig
 from kubeproof.cluster import ApiError
 from kubeproof.conformance._checks.edit import Edit, edited, merge_patch
 from kubeproof.conformance._checks.keys import CLAIM, POD, SECRET, GroupKind, Key
@@ -107,3 +107,7 @@ def _leaves(obj: Obj) -> list[Field]:
 
 def _scalars(obj: Obj) -> set[object]:
     return {field.value for field in _leaves(obj)}
+
+
+def is_stranger(obj: Obj | None) -> bool:
+    return STRANGER in dig(obj, "metadata", "annotations", default={})

@@ -8,6 +8,7 @@ from kubeproof.conformance._checks.keys import CLAIM, POD, STATEFUL_SET, GroupKi
 from kubeproof.conformance._checks.objects import Objects
 
 _DAEMON_SET = GroupKind("apps", "DaemonSet")
+_JOB, _EVENT = GroupKind("batch", "Job"), GroupKind("", "Event")
 _WORKLOADS = (GroupKind("apps", "Deployment"), STATEFUL_SET, _DAEMON_SET)
 _CONTAINER_FIELDS = ("name", "image", "command", "args", "env", "resources")
 
@@ -63,6 +64,19 @@ def outdated_unready_pods(workloads: list[Obj], objects: Objects) -> list[Obj]:
         and dig(workload, "status", "observedGeneration") == workload["metadata"]["generation"]
         and dig(pod, "metadata", "labels", "controller-revision-hash") != dig(workload, "status", "updateRevision")
         and not is_true(pod, "Ready")
+    ]
+
+
+def jobs_held_up_by_webhooks(children: Iterable[Key], objects: Objects) -> list[Key]:
+    """The Jobs whose Pods could not be created at first, because a webhook did not answer."""
+    return [
+        job
+        for job in children
+        if job.kind == _JOB
+        and any(
+            event["involvedObject"].get("name") == job.name and "failed calling webhook" in event.get("message", "")
+            for event in objects.list(_EVENT, "v1", job.namespace)
+        )
     ]
 
 

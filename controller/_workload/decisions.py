@@ -82,7 +82,9 @@ def pod_sets_for(job: Obj) -> list[Obj]:
 
 
 def is_in_sync(workload: Obj, job: Obj) -> bool:
-    return list(map(_essence, pod_sets_of(workload))) == list(map(_essence, pod_sets_for(job)))
+    """Only a Workload that was made from the job must also agree on what decides where its Pods go."""
+    aspects = [_essence] if prebuilt_name(job) else [_essence, _placement]
+    return all(list(map(it, pod_sets_of(workload))) == list(map(it, pod_sets_for(job))) for it in aspects)
 
 
 def may_run(job: Obj, workload: Obj | None) -> bool:
@@ -132,3 +134,8 @@ def _essence(pod_set: Obj) -> object:
         )
         for container in containers
     ]
+
+
+def _placement(pod_set: Obj) -> object:
+    template = pod_set["template"]
+    return dig(template, "spec", "nodeSelector") or {}, annotations_of(template)

@@ -44,6 +44,7 @@ OTHER_STYLES = {
 WITHOUT_TWIN = {
     "exits_without_palette": ("schema-values", "For an object with spec.palette removed: The controller"),
     "blocks_on_gloss": ("schema-values", 'spec.finish set to "gloss": The controller stops serving others'),
+    "adopts_a_fixed_name": ("name-taken", "ConfigMap default/the-crate is overwritten"),
     "rebuilds_a_child": ("foreign-finalizer", "after it has cleaned up"),
     "uncordons_last": ("crash-after-write", "After the deletion spec.unschedulable of Node zoo has true."),
 }

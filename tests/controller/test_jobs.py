@@ -41,6 +41,8 @@ def test_a_templates_other_metadata_stays_out_of_the_workload():
         (job(pods=template(spec={"dnsPolicy": "ClusterFirst"}, cpu=1)), True),
         (job(pods=template(cpu=2)), False),
         (job(parallelism=2), False),
+        (job(pods=template(spec={"nodeSelector": {"zone": "a"}}, cpu=1)), False),
+        (job(pods=template({"example.com/topology": "4x4x4"}, cpu=1)), False),
     ],
 )
 def test_pod_sets_are_compared_by_meaning(other, in_sync):

@@ -25,6 +25,7 @@ from kubeproof.conformance._checks.outcomes import (
 )
 from kubeproof.conformance._checks.phases import CREATION, DELETION, EditPhase, Phase
 from kubeproof.conformance._checks.trials import replayed_with, run_all
+from kubeproof.conformance._checks.workloads import jobs_held_up_by_webhooks
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange
@@ -221,6 +222,9 @@ def _inject(ctx: CheckContext, case: _Case) -> None:
     batch.run()
     if case not in batch.fired:
         raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
+    if batch.differences[case] and case.fault == _KILL and batch.has_reordered_jobs(case):
+        ctx.note(f"Not judged, as a Job started late for want of the controller's webhook: {case}.")
+        return
     require_none(batch.differences[case])
 
 
@@ -239,6 +243,12 @@ class _Batch:
         for phase in (CREATION, *edits, DELETION):
             if cases := [case for case in self._cases if phase in case.phases and not self.differences[case]]:
                 self._run_phase(phase, cases)
+
+    def has_reordered_jobs(self, case: _Case) -> bool:
+        """Simulated Jobs all take the same time, so one that starts late ends last, and that may rightly matter."""
+        children = self._instances[case].children
+        held_up = jobs_held_up_by_webhooks(children, self._ctx.objects)
+        return any(key.kind == job.kind and key not in held_up for job in held_up for key in children)
 
     def _run_phase(self, phase: Phase, cases: list[_Case]) -> None:
         ctx, wait = self._ctx, self._ctx.wait

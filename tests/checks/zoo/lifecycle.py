@@ -404,6 +404,19 @@ def dials_its_application():
     threading.Event().wait()
 
 
+def adopts_a_fixed_name():
+    """Its child has a fixed name in a fixed place. It overwrites what it finds there, and deletes that in the end."""
+
+    def reconcile(crate):
+        if is_deleted(crate):
+            delete("ConfigMap", "default", "the-crate")
+        set_finalizer(crate, not is_deleted(crate))
+        if not is_deleted(crate):
+            keep("ConfigMap", {"name": "the-crate", "namespace": "default"}, data=settings(crate))
+
+    kit.poll(reconcile, every=0.2, kind="Crate", namespace="default")
+
+
 def serves_one_namespace():
     """Correct. It serves only the namespace `default`, and its child has a fixed name."""
 
