@@ -264,21 +264,22 @@ class _Batch:
             ctx.start_controller()
         if any(case.fault == _LOST_REPLY for case in due):
             wait.assume_busy(ctx.timeouts.margin * wait.pace.retry + wait.quiet_period)
-        wait.settle(
-            partial(self._compare, phase, cases),
-            quiet_period=None if due else ctx.timeouts.short_quiet_period,
-            patience=wait.patience if due else wait.usual_patience,
-        )
+        quiet_period = None if due else ctx.timeouts.short_quiet_period
+        patience = wait.patience if due else wait.usual_patience
+        if wait.settle(partial(self._compare, phase, cases), quiet_period=quiet_period, patience=patience):
+            self.differences |= {case: ctx.compare(phase, self._instances[case]) for case in cases}
         for case in due:
             writes = self._instances[case].log.writes
             delays = [after.at - write.at for write, after in pairwise(writes) if write.fault == _ERROR]
             wait.pace.retry = max([wait.pace.retry, *delays])
 
     def _compare(self, phase: Phase, cases: list[_Case]) -> list[Difference]:
-        """Returns the differences of one case. One that may still recover is preferred, so that the wait goes on."""
-        self.differences |= {case: self._ctx.compare(phase, self._instances[case]) for case in cases}
-        found = [self.differences[case] for case in cases if self.differences[case]]
-        return next((each for each in found if not any(it.final for it in each)), found[0] if found else [])
+        """The differences of one case. The first that may still recover ends the comparison, as the wait goes on."""
+        for case in sorted(cases, key=lambda case: not self.differences[case]):
+            differences = self.differences[case] = self._ctx.compare(phase, self._instances[case])
+            if differences and not any(it.final for it in differences):
+                return differences
+        return next(filter(None, map(self.differences.get, cases)), [])
 
     def _fault(self, case: _Case) -> AbstractContextManager[object]:
         instance, code = self._instances[case], int(case.fault) if case.fault.isdigit() else None
