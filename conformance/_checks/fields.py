@@ -24,6 +24,7 @@ _NOISE = re.compile(
     r"""(apiVersion|kind)$
     | metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields|selfLink)\b
     | metadata\.annotations\.(deployment\.kubernetes\.io/revision|deprecated\.daemonset\.template\.generation)$
+    | metadata\.(labels|annotations)\.(.*\W)?(?i:rv|resource-?version)$  # a copy of some resourceVersion
     | metadata\.annotations\..*/touch-dummy$ | status\.kopf\b  # kopf's own bookkeeping
     | status\..*conditions\[[^]]*\]\.message$  # free text, which may mention earlier errors
     """,

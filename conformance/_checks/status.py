@@ -18,6 +18,7 @@ _UNDER_WAY = re.compile(
     r"progress|unavailable|not ?ready|(pend|wait|updat|upgrad|creat|scal|reconcil|deploy|provision|start|roll)ing",
     re.IGNORECASE,
 )
+_ENDINGS = ("Complete", "Completed", "Finished", "Succeeded")
 _SINGLETON = re.compile(r"only ?one|singleton|single instance|another|duplicate", re.IGNORECASE)
 
 
@@ -38,6 +39,12 @@ def is_under_way(obj: Obj) -> bool:
     conditions = dig(obj, "status", "conditions", default=[])
     reasons = [dig(it, "reason") for it in conditions if dig(it, "status") != "True"]
     return bool(_UNDER_WAY.search(json.dumps([dig(obj, "status", "phase"), dig(obj, "status", "state"), reasons])))
+
+
+def has_finished(obj: Obj) -> bool:
+    """Whether it is a task that has run to its end, as a Job does."""
+    met = [dig(it, "type") for it in dig(obj, "status", "conditions", default=[]) if dig(it, "status") == "True"]
+    return any(it in _ENDINGS for it in [*met, dig(obj, "status", "phase")])
 
 
 def says_singleton(obj: Obj) -> bool:

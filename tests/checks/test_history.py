@@ -7,7 +7,7 @@ from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.history import departures
 from kubeproof.conformance._checks.keys import Key
-from kubeproof.conformance._checks.status import complaints
+from kubeproof.conformance._checks.status import complaints, has_finished
 
 
 def child(name, kind="ConfigMap", metadata=(), **fields):
@@ -103,6 +103,27 @@ def test_only_history_that_is_kept_on_purpose_is_excused(name):
 )
 def test_a_complaint_in_a_status(status, is_complaint):
     assert bool(complaints({"status": status})) is is_complaint
+
+
+@pytest.mark.parametrize(
+    ("status", "is_finished"),
+    [
+        ({"phase": "Succeeded"}, True),
+        ({"conditions": [condition("Completed", "True")]}, True),
+        ({"conditions": [condition("Completed", "False"), READY]}, False),
+    ],
+)
+def test_a_task_that_has_ended(status, is_finished):
+    assert has_finished({"status": status}) is is_finished
+
+
+@pytest.mark.parametrize(
+    ("label", "counts"), [("owner-rv", False), ("example.com/resourceVersion", False), ("srv", True)]
+)
+def test_a_copy_of_a_resource_version_is_not_compared(label, counts):
+    usual = Baseline([state(settings())], Exemptions())
+
+    assert bool(usual.compare(state(settings({"labels": {label: "7"}})))) is counts
 
 
 @pytest.mark.parametrize(

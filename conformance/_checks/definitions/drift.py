@@ -14,6 +14,7 @@ from kubeproof.conformance._checks.fields import Fields, flatten, replacing, spe
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.keys import NAMESPACE, Key
 from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, Refused, require_none
+from kubeproof.conformance._checks.status import has_finished
 from kubeproof.conformance._checks.tampering import STRANGER, stranger_like, tamper
 
 if TYPE_CHECKING:
@@ -169,8 +170,11 @@ def _disturb_each(
         )
 
     ctx.baseline.learn()
-    if not targets(ctx.baseline.runs[0].instance):
+    run = ctx.baseline.runs[0]
+    if not targets(run.instance):
         raise NotApplicable("the controller creates no child")
+    if has_finished(run.state.objects.get(run.instance.key, {})):
+        raise NotApplicable(f"the {ctx.sample.kind} runs to its end, and then needs its children no more")
     ctx.confirm(circumstance, look_for_suspects)
     if not tried:
         raise NotApplicable("no child has anything that could be changed or deleted")
