@@ -21,6 +21,7 @@ from ._client import (
 from ._crds import instances_of as instances_of, is_crd as is_crd
 from ._host.certificates import IN_CLUSTER_NAMES as IN_CLUSTER_NAMES, CertificateAuthority as CertificateAuthority
 from ._host.folders import locked as locked
+from ._host.foreground import Exit as Exit, run_in_foreground as run_in_foreground
 from ._host.ports import is_listening as is_listening, is_local as is_local, reserved_port as reserved_port
 from ._host.process import Process as Process
 from ._kube.service_accounts import account_kubeconfig as account_kubeconfig

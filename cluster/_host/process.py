@@ -78,6 +78,10 @@ class Process:
         self.stop()
 
     @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
     def is_running(self) -> bool:
         return self._child.poll() is None
 

@@ -6,5 +6,17 @@ from .options import (
     CheckOptions as CheckOptions,
     shortest_spelling as shortest_spelling,
 )
+from .outcomes import Unjudged as Unjudged
+from .reruns.counts import (
+    FaultCounts as FaultCounts,
+    describe_counts as describe_counts,
+    why_nothing_is_proved as why_nothing_is_proved,
+)
+from .reruns.faults import PlannedFault as PlannedFault
+from .reruns.injector import FaultInjector as FaultInjector
+from .reruns.options import FaultOptions as FaultOptions
+from .reruns.rerun import Rerun as Rerun
+from .reruns.search import FaultResult as FaultResult, FaultSearch as FaultSearch
 from .runner import CheckResult as CheckResult, CheckRunner as CheckRunner
 from .sample import Sample as Sample
+from .timeouts import Pace as Pace

@@ -61,8 +61,8 @@ class ProxiedController:
         """All but the first `since` requests, those of a second replica included."""
         return self._log.since(since)
 
-    def start(self, kind: GroupKind) -> None:
-        """Start the controller unless it is running, and wait until it has read objects of this kind."""
+    def start(self, kind: GroupKind | None) -> None:
+        """Start the controller unless it is running, and wait until it has read objects of this kind, or of any."""
         wait = self.waiter
         if is_new := not self.is_running:
             self.discard()
@@ -77,7 +77,7 @@ class ProxiedController:
                 self._exit_report = str(error)
                 self.check_health()
         if not wait.until(lambda: self.reads_of(kind, self.requests_before_start), wait.start_deadline):
-            raise NeverActs(f"in {wait.start_deadline:g}s it neither listed nor watched any {kind}")
+            raise NeverActs(f"in {wait.start_deadline:g}s it neither listed nor watched any {kind or 'kind'}")
         if is_new:
             self.ready_at = wait.now()
             wait.assume_busy(wait.timeouts.margin * wait.pace.warm_up)
@@ -128,10 +128,10 @@ class ProxiedController:
     def open_watches(self) -> list[Exchange]:
         return self._proxy.open_watches()
 
-    def reads_of(self, kind: GroupKind, since: int = 0) -> list[Exchange]:
+    def reads_of(self, kind: GroupKind | None, since: int = 0) -> list[Exchange]:
         """The lists and watches of a kind that were served, leaving out the first `since` requests."""
-        reads = (it for it in self._log.since(since) if it.verb in ("list", "watch") and GroupKind.at(it) == kind)
-        return [read for read in reads if read.code == 200 and not read.fault]
+        reads = (it for it in self._log.since(since) if it.verb in ("list", "watch"))
+        return [it for it in reads if kind in (None, GroupKind.at(it)) and it.code == 200 and not it.fault]
 
     @contextmanager
     def fault(

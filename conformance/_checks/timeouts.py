@@ -46,6 +46,8 @@ class Timeouts:
     """Writes that are further apart than this belong to separate reconciles."""
     long_hold: float = 2.0
     """Longer than a controller would sleep in the hope that its cache catches up."""
+    requests_in_flight: float = 0.15
+    """Lets the requests of a test that has just been paused pass the controller's webhooks, before it is killed."""
 
     poll_interval: float = 0.02
     idle_poll_interval: float = 0.1

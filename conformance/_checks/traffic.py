@@ -11,7 +11,7 @@ from kubeproof.cluster import UnknownKind
 from kubeproof.cluster._internal import REQUEST_ERRORS, Exchange, ProxyThread
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Fields, flatten, without_times
-from kubeproof.conformance._checks.instance import SampleInstance, is_creation
+from kubeproof.conformance._checks.instance import SampleInstance, WriteLog, is_creation
 from kubeproof.conformance._checks.keys import LEASE, POD, SECRET, GroupKind, Key
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.refusals import is_unserved
@@ -60,6 +60,8 @@ class Traffic:
         self.watched_kinds: set[GroupKind] = set()
         self.read_kinds: set[GroupKind] = set()
         self.is_kopf = False
+        self.log: WriteLog | None = None
+        """If set, it gets every change, whatever that is for."""
         proxy.server.observers.append(self._observe)
         proxy.server.before_write.append(self._before_write)
 
@@ -111,6 +113,8 @@ class Traffic:
         if changed:
             self.last_change = self._clock.now()
             self._change_times[Key.at(exchange)].append(self.last_change)
+            if self.log:
+                self.log.changes.append(exchange)
         if instance := self.instance_for(exchange):
             self._add_to(instance, exchange, changed=changed)
 

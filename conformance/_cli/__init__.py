@@ -10,11 +10,11 @@ import traceback
 from collections.abc import Sequence
 
 from kubeproof import __version__
-from kubeproof.conformance._cli import check, clusters, gate, init, run
+from kubeproof.conformance._cli import check, clusters, exec, gate, init, run
 from kubeproof.conformance._cli.errors import CommandError
 from kubeproof.conformance._report import ExitStatus, printable
 
-_SUBCOMMANDS = (init, run, gate, check, clusters)
+_SUBCOMMANDS = (init, run, gate, check, exec, clusters)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

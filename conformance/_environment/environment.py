@@ -37,6 +37,9 @@ class Environment:
         self._launcher: Launcher | None = None
         self._failure: str | None = None
         self._changing = threading.RLock()
+        self._proxy_kubeconfig: Path | None = None
+        self._is_behind_proxy = False
+        self._start_count = 0
 
     @classmethod
     def temporary(cls, spec: ClusterSpec, implementation: Implementation) -> "Environment":
@@ -84,11 +87,18 @@ class Environment:
         files = self.install()
         assert self._launcher is not None
         with self._changing, self._caching_failure():
-            is_as_installed = self._launcher.is_running and self._launcher.is_as_installed
-            if self._implementation.is_started_by_kubeproof and not is_as_installed:
+            is_as_wanted = self._is_behind_proxy if self._proxy_kubeconfig else self._launcher.is_as_installed
+            if self._implementation.is_started_by_kubeproof and not (self._launcher.is_running and is_as_wanted):
                 self._launcher.stop()
-                self._launcher.start(None, {})
+                self.start_controller(None, {})
         return files
+
+    def route_controller_through(self, proxy_kubeconfig: Path) -> None:
+        """From its next start on, this kubeconfig takes the place of the controller's own."""
+        self._proxy_kubeconfig = proxy_kubeconfig
+
+    def start_count(self) -> int:
+        return self._start_count
 
     def has_controller(self) -> bool:
         return self._launcher is not None and self._failure is None
@@ -101,7 +111,9 @@ class Environment:
         if self._failure:
             raise ClusterError(self._failure)
         with self._changing:
-            self._launcher.start(kubeconfig, env)
+            self._start_count += 1
+            self._is_behind_proxy = kubeconfig in (None, self._proxy_kubeconfig) and not env
+            self._launcher.start(kubeconfig or self._proxy_kubeconfig, env)
 
     def stop_controller(self, *, gracefully: bool) -> None:
         assert self._launcher is not None

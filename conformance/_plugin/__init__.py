@@ -26,7 +26,16 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if options.options_of(config).cluster == "kind":
+    chosen = options.options_of(config)
+    if chosen.collect:
+        from kubeproof.conformance._plugin.other_tools import collection
+
+        collection.register(config, chosen.collect)
+    if chosen.faults or chosen.fault:
+        from kubeproof.conformance._plugin.faults import protocol
+
+        protocol.register(config)
+    if chosen.cluster == "kind":
         from kubeproof.conformance._plugin import kind_cluster
 
         # Only now, when pytest-kind is loaded: of two plugins' fixtures with one name, the later wins.

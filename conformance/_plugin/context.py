@@ -7,7 +7,7 @@ from functools import cache
 
 import pytest
 
-from kubeproof._formats.objects import dig
+from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import redact_text, remember_secrets
 from kubeproof.cluster import CleanupWarning, Kube, Nodes
 from kubeproof.cluster._internal import REQUEST_ERRORS, Query, Scope
@@ -36,6 +36,8 @@ class TestContext:
         self._controller: Controller | None = None
         self.environment = environment
         self.has_failed_or_skipped = False
+        # The Warning events of namespaces that another tool made and has deleted again.
+        self.warnings_seen: list[Obj] = []
         access = environment.access()
         provide_kind = self._provide_reference_kind if state.uses_reference_controller else None
         name = "session" if isinstance(node, pytest.Session) else node.name.removeprefix("test_").removesuffix(".py")

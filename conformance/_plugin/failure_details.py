@@ -43,7 +43,7 @@ def add(item: pytest.Item, context: TestContext, report: pytest.TestReport) -> N
 
 def _warnings(context: TestContext) -> list[str]:
     scope = context.scope
-    events: list[Obj] = []
+    events = list(context.warnings_seen)
     with suppress(*REQUEST_ERRORS):
         for namespace in context.namespaces:
             query = Query(scope.admin.resource("Event", "v1"), namespace, fields="type=Warning")

@@ -11,7 +11,7 @@ from kubeproof.conformance._plugin.priority_admission import (
     has_priority_admission,
     without_priority_admission,
 )
-from kubeproof.conformance._plugin.stash_keys import UNSUPPORTED
+from kubeproof.conformance._plugin.stash_keys import RUNS_ALONE, UNSUPPORTED
 from kubeproof.conformance._plugin.state import PluginState
 
 _IMPLIED_BY_FIXTURE = {"kube_nodes": "simulated-nodes", "kube_proxy": "fault-proxy"}
@@ -37,7 +37,7 @@ def cluster_spec_for(node: pytest.Item | pytest.Collector, state: PluginState) -
 
 
 def must_run_alone(item: pytest.Item) -> bool:
-    return bool(needs_of(item) & _NEED_THE_CLUSTER_ALONE)
+    return bool(needs_of(item) & _NEED_THE_CLUSTER_ALONE) or item.stash.get(RUNS_ALONE, False)
 
 
 def skip_if_unsupported(item: pytest.Item | pytest.Collector, state: PluginState, needs: set[str]) -> None:

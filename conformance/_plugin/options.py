@@ -27,6 +27,11 @@ _OPTIONS: dict[str, tuple[Literal["string", "bool", "linelist"], str, str]] = {
     "pod_image": ("string", "IMAGE", "What the kube_pod_image fixture gives. Default: busybox:1.37."),
     "timeout_scale": ("string", "FACTOR", "Stretch every timeout, for a slow machine. Default: 1."),
     "implementation": ("string", "FILE", "The TOML file of the controller under test. Default: the reference one."),
+    "collect": ("string", "LIST", "Also collect the tests of chainsaw, kuttl, or both."),
+    "faults": ("bool", "", "Run each test that passed again, with faults in the controller's way."),
+    "fault": ("linelist", "FAULT", "Try only this fault, as in a replay. Repeatable."),
+    "fault_budget": ("string", "N", "The most runs with new faults, for each test. Default: 6."),
+    "fault_seed": ("string", "N", "Choose other faults. Default: 0."),
     "report": ("string", "DIR", "Write the conformance report into this folder."),
     "artifacts": ("string", "DIR", "On failure, save the test's objects and the cluster's logs in this folder."),
 }
@@ -63,6 +68,11 @@ class Options(NamedTuple):
     pod_image: str
     timeout_scale: float
     implementation: Path | None
+    collect: str | None
+    faults: bool
+    fault: list[str]
+    fault_budget: str | None
+    fault_seed: str | None
     report: Path | None
     artifacts: Path | None
 
@@ -104,6 +114,16 @@ def implementation_of(config: pytest.Config) -> "Implementation | None":
         except ImplementationError as error:
             raise pytest.UsageError(str(error)) from None
     return config.stash.get(IMPLEMENTATION, None)
+
+
+def given_on_command_line(config: pytest.Config, *, but: tuple[str, ...]) -> list[str]:
+    """These options, to be given again."""
+    given = {name: value for name in _OPTIONS if name not in but and (value := config.getoption(f"kube_{name}"))}
+    return [
+        _flag(name) if each is True else f"{_flag(name)}={each}"
+        for name, value in given.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
 
 
 def _parse(config: pytest.Config) -> Options:

@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from contextlib import AbstractContextManager
+
     from kubeproof.conformance._plugin.context import TestContext
     from kubeproof.conformance._plugin.state import PluginState
 
@@ -17,5 +20,9 @@ TEST_CONTEXT: "pytest.StashKey[TestContext]" = pytest.StashKey()
 UNSUPPORTED = pytest.StashKey[list[str]]()
 # The provider and version of the cluster that the test ran on.
 CLUSTER = pytest.StashKey[tuple[str, str]]()
+# Whether a test of another tool has a shared cluster to itself.
+RUNS_ALONE = pytest.StashKey[bool]()
+# How to hold a test still that runs in another process.
+PAUSE: "pytest.StashKey[Callable[[], AbstractContextManager[None]]]" = pytest.StashKey()
 # What a test that passed did not get to try.
 CAVEATS = pytest.StashKey[list[str]]()

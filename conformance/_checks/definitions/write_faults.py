@@ -9,7 +9,6 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
-from kubeproof._formats.objects import dig
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.instance import WriteLog, is_creation
 from kubeproof.conformance._checks.keys import Key, WriteType
@@ -26,12 +25,20 @@ from kubeproof.conformance._checks.outcomes import (
 from kubeproof.conformance._checks.phases import CREATION, DELETION, EditPhase, Phase
 from kubeproof.conformance._checks.trials import replayed_with, run_all
 from kubeproof.conformance._checks.workloads import jobs_held_up_by_webhooks
+from kubeproof.conformance._checks.write_fault import (
+    CONFLICT,
+    ERROR,
+    KILL,
+    LOST_REPLY,
+    describe_fault,
+    is_nth_write,
+    names_version,
+)
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange
     from kubeproof.conformance._checks.context import CheckContext
 
-_KILL, _LOST_REPLY, _CONFLICT, _ERROR = "kill", "lost-reply", "409", "500"
 _MAX_BATCH = 40
 
 
@@ -49,9 +56,7 @@ class _Case:
         return CREATION, self.phase if isinstance(self.phase, EditPhase) else DELETION
 
     def __str__(self) -> str:
-        write = f"the {self.write}" + (f" (number {self.nth})" if self.nth > 1 else "")
-        texts = {_KILL: f"a kill right after {write}", _LOST_REPLY: f"the reply to {write} lost"}
-        return f"With {texts.get(self.fault, f'{write} answered with {self.fault}')}, during {self.phase.name}"
+        return f"With {describe_fault(self.fault, self.write, self.nth)}, during {self.phase.name}"
 
 
 # The cases that have not passed yet, each with its failure in a batch if it had one.
@@ -65,7 +70,7 @@ _Pending: TypeAlias = dict[_Case, TrialFailure | None]
     order=100,
 )
 def crash_after_write(ctx: CheckContext) -> None:
-    _try_alone(ctx, dict.fromkeys(case for case, _ in _cases(ctx, _KILL)))
+    _try_alone(ctx, dict.fromkeys(case for case, _ in _cases(ctx, KILL)))
 
 
 @check(
@@ -75,9 +80,8 @@ def crash_after_write(ctx: CheckContext) -> None:
     order=110,
 )
 def api_errors(ctx: CheckContext) -> None:
-    cases = [case for code in (_ERROR, "429", "403") for case, _ in _cases(ctx, code)]
-    # The server reports a conflict only to a write that names a resourceVersion.
-    cases += [case for case, change in _cases(ctx, _CONFLICT) if _names_version(change)]
+    cases = [case for code in (ERROR, "429", "403") for case, _ in _cases(ctx, code)]
+    cases += [case for case, change in _cases(ctx, CONFLICT) if names_version(change)]
     _try_all(ctx, cases)
 
 
@@ -87,13 +91,9 @@ def api_errors(ctx: CheckContext) -> None:
     order=120,
 )
 def lost_reply(ctx: CheckContext) -> None:
-    cases = [case for case, _ in _cases(ctx, _LOST_REPLY)]
+    cases = [case for case, _ in _cases(ctx, LOST_REPLY)]
     _measure_back_off(ctx)
     _try_all(ctx, cases)
-
-
-def _names_version(change: Exchange) -> bool:
-    return change.verb in ("update", "patch") and bool(dig(change.body, "metadata", "resourceVersion"))
 
 
 def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
@@ -111,7 +111,7 @@ def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
 def _measure_back_off(ctx: CheckContext) -> None:
     """A duplicate may come only with the retry, so the wait after a lost reply has to outlast the back-off."""
     ctx.progress("timing the controller's retries")
-    cases = [case for case, change in _cases(ctx, _ERROR) if is_creation(change) or ctx.baseline.can_batch]
+    cases = [case for case, change in _cases(ctx, ERROR) if is_creation(change) or ctx.baseline.can_batch]
     for batch in [cases] if ctx.baseline.can_batch else [[case] for case in cases]:
         if failure := ctx.attempt(_circumstance(batch), partial(_require_recovery, ctx, batch)):
             # Whether it recovers from errors is for api-errors to judge.
@@ -222,7 +222,7 @@ def _inject(ctx: CheckContext, case: _Case) -> None:
     batch.run()
     if case not in batch.fired:
         raise NeverFired(f"a fault never fired, as the controller made no such write: {case}")
-    if batch.differences[case] and case.fault == _KILL and batch.has_reordered_jobs(case):
+    if batch.differences[case] and case.fault == KILL and batch.has_reordered_jobs(case):
         ctx.note(f"Not judged, as a Job started late for want of the controller's webhook: {case}.")
         return
     require_none(batch.differences[case])
@@ -260,9 +260,9 @@ class _Batch:
             wait.until_or_idle(lambda: due <= self.fired, silence=wait.long_quiet_period)
             if self._compare(phase, list(due - self.fired)):
                 wait.until_or_idle(lambda: due <= self.fired)
-        if any(case.fault == _KILL for case in due):
+        if any(case.fault == KILL for case in due):
             ctx.start_controller()
-        if any(case.fault == _LOST_REPLY for case in due):
+        if any(case.fault == LOST_REPLY for case in due):
             wait.assume_busy(ctx.timeouts.margin * wait.pace.retry + wait.quiet_period)
         quiet_period = None if due else ctx.timeouts.short_quiet_period
         patience = wait.patience if due else wait.usual_patience
@@ -270,7 +270,7 @@ class _Batch:
             self.differences |= {case: ctx.compare(phase, self._instances[case]) for case in cases}
         for case in due:
             writes = self._instances[case].log.writes
-            delays = [after.at - write.at for write, after in pairwise(writes) if write.fault == _ERROR]
+            delays = [after.at - write.at for write, after in pairwise(writes) if write.fault == ERROR]
             wait.pace.retry = max([wait.pace.retry, *delays])
 
     def _compare(self, phase: Phase, cases: list[_Case]) -> list[Difference]:
@@ -287,15 +287,12 @@ class _Batch:
         def is_due(exchange: Exchange) -> bool:
             if WriteType.of(exchange) != case.write or self._ctx.instances.target_of(exchange) is not instance:
                 return False
-            done = instance.log.count(case.write)
-            if code is None:  # the write has been committed, and so counted
-                return instance.log.changes[-1:] == [exchange] and done == case.nth
-            return done == case.nth - 1 and (case.fault != _CONFLICT or _names_version(exchange))
+            return is_nth_write(exchange, instance.log, case.write, case.nth, case.fault)
 
         def fire(exchange: Exchange) -> None:
-            if case.fault == _KILL:
+            if case.fault == KILL:
                 self._ctx.controller.kill()
-            if case.fault == _CONFLICT:
+            if case.fault == CONFLICT:
                 # A real conflict comes with a newer version, whose event a controller may rightly wait for.
                 self._ctx.objects.touch(Key.at(exchange))
             self.fired.add(case)

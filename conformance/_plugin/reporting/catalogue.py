@@ -59,6 +59,7 @@ def _arguments(config: pytest.Config, folder: Path, listing: Path) -> list[str]:
         # Collecting needs no cluster, but the ini file may name one that is incomplete without the run's options.
         "--kube-cluster=embedded",
         "--kube-version=",
+        "--kube-collect=chainsaw,kuttl",
         f"--kube-listing={listing}",
         f"--kube-discovery={json.dumps(discovery)}",
         "--collect-only",

@@ -1,0 +1,1 @@
+"""`--kube-faults`: running each test that passed again, under faults."""

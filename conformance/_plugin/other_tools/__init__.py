@@ -1,0 +1,1 @@
+"""`--kube-collect`: the tests of Chainsaw and KUTTL as pytest tests."""
