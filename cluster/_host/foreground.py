@@ -23,7 +23,8 @@ class Exit(NamedTuple):
 
 def run_in_foreground(command: Sequence[str], env: Mapping[str, str]) -> Exit:
     """Signals to this process go to the whole group, once. What is left of the group afterwards is killed."""
-    guard, received = Guard(["kill", "-KILL", "0"]), []
+    guard, received = Guard(["kill", "-KILL", "0"]), list[int]()
+    child: subprocess.Popen[bytes] | None = None
 
     def send(number: int) -> None:
         with suppress(ProcessLookupError, PermissionError):
@@ -31,7 +32,8 @@ def run_in_foreground(command: Sequence[str], env: Mapping[str, str]) -> Exit:
 
     def forward(number: int, _: object) -> None:
         received.append(number)
-        send(number)
+        if child:
+            send(number)
 
     with ExitStack() as stack:
         stack.callback(guard.dismiss)
@@ -40,13 +42,16 @@ def run_in_foreground(command: Sequence[str], env: Mapping[str, str]) -> Exit:
         stack.callback(terminal.close)
         stack.callback(terminal.hand_over, guard.group, os.getpgrp())
         terminal.hand_over(os.getpgrp(), guard.group)
-        try:
-            child = subprocess.Popen(command, env=env, process_group=guard.group)
-        except OSError as error:
-            raise ClusterError(f"cannot run {command[0]}: {error.strerror}") from None
         for number in _FORWARDED:
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 stack.callback(signal.signal, number, signal.signal(number, forward))
+        try:
+            started = subprocess.Popen(command, env=env, process_group=guard.group)
+        except OSError as error:
+            raise ClusterError(f"cannot run {command[0]}: {error.strerror}") from None
+        child, early = started, received[:]
+        for each in early:
+            send(each)
         while os.WIFSTOPPED(state := os.waitpid(child.pid, os.WUNTRACED)[1]):
             if terminal.exists:  # Ctrl-Z: the shell must see this process stop too
                 terminal.hand_over(guard.group, os.getpgrp())

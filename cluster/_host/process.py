@@ -25,7 +25,7 @@ class Guard:
 
     def __init__(self, command: Sequence[str]) -> None:
         self._shell = subprocess.Popen(
-            ["/bin/sh", "-c", 'trap "" HUP INT TERM; read -r _ || "$@"', "kubeproof-guard", *command],
+            ["/bin/sh", "-c", 'trap "" HUP INT QUIT TERM USR1 USR2; read -r _ || "$@"', "kubeproof-guard", *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

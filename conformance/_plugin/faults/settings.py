@@ -20,7 +20,7 @@ def fault_options_of(config: pytest.Config) -> FaultOptions:
         raise ValueError(f"{implementation.source} has no command, and faults need kubeproof to start the controller")
     if options.cluster == "existing" and not options.disruptive:
         raise ValueError("the faults would hit all that the controller does on that cluster; give --kube-disruptive")
-    if config.getoption("dist", "no") != "no" and (options.cluster != "embedded" or options.keep):
+    if config.getoption("numprocesses", None) and (options.cluster != "embedded" or options.keep):
         raise ValueError("under faults a test needs its cluster alone, and these workers would share one; leave out -n")
     patience = setting(config, "patience")
     numbers = {"budget": options.fault_budget, "seed": options.fault_seed}

@@ -3,14 +3,12 @@
 import os
 import sys
 from contextlib import suppress
-from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[2] / "checks" / "zoo"))
-
-import kit
+import kit  # of tests/checks/zoo, which the `toys` fixture puts beside this file
 
 
 def reconcile(toy):
+    print("reconciling", toy["metadata"]["name"])
     kit.ensure("ConfigMap", kit.owned(toy, name=toy["metadata"]["name"]))
     kit.set_status(toy, phase="Ready")
 

@@ -1,0 +1,3 @@
+apiVersion: zoo.kubeproof.test/v1
+kind: Toy
+metadata: {name: top}

@@ -1,0 +1,5 @@
+apiVersion: kuttl.dev/v1beta1
+kind: TestSuite
+testDirs: [./kuttl]
+timeout: 20
+skipDelete: true

@@ -1,0 +1,4 @@
+apiVersion: zoo.kubeproof.test/v1
+kind: Toy
+metadata: {name: top}
+status: {phase: Ready}
