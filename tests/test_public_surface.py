@@ -12,7 +12,7 @@ PACKAGES = ("kubeproof.matchers", "kubeproof.cluster", "kubeproof.conformance")
 COMMANDS = {
     **{
         f"kubeproof {name}": ("kubeproof.conformance", name)
-        for name in ("run", "gate", "check", "init", "up", "down", "sweep")
+        for name in ("run", "gate", "check", "exec", "init", "up", "down", "sweep")
     },
     "python -m kubeproof.controller": ("kubeproof.controller",),
 }

@@ -2,8 +2,12 @@
 
 import re
 import shlex
+from contextlib import suppress
 
+import psutil
 import pytest
+
+from kubeproof.cluster._polling import holds_within
 
 TESTS = """
 import pytest
@@ -46,6 +50,12 @@ def under_pytest(project, controller, *arguments, timeout=3, status):
     project.env["TOY_CONTROLLER"] = controller
     project.write("test_toy.py", TESTS.replace("TIMEOUT", str(timeout)))
     return project.run("--kube-faults", *arguments, status=status)
+
+
+def is_stopped(process):
+    with suppress(psutil.Error):
+        return process.status() == psutil.STATUS_STOPPED
+    return False
 
 
 def replay_in(output):
@@ -150,3 +160,17 @@ class TestPytest:
 @pytest.mark.slow
 def test_the_counts_of_a_worker_reach_the_summary(toys):
     assert "2 faults fired, of 2 tried" in under_pytest(toys, "correct", "-n1", "--kube-fault-budget=1", status=0)
+
+
+@pytest.mark.slow
+def test_an_interrupt_while_the_command_is_paused_leaves_nothing_behind(toys):
+    toys.env["TOY_CONTROLLER"] = "never-retries"
+    arguments = ["exec", "--fault=500:create:ConfigMap:1", "--patience=200", "--keep", "--", "./test.sh"]
+    with toys.start(*arguments, module="kubeproof") as process:
+        assert any("to time the controller's recovery" in line for line in process.stdout)
+        assert holds_within(60, lambda: any(map(is_stopped, toys.processes())))
+        process.terminate()
+        assert process.wait(timeout=60) == 2
+
+    toys.kubeproof("down")
+    assert toys.processes() == []

@@ -24,6 +24,8 @@ _MOST_THREADS = 64
 
 
 class ArmedFaults:
+    """They are armed from its construction until the end of its `with` block."""
+
     def __init__(
         self, run: Rerun, controller: ProxiedController, proxy: ProxyThread, objects: Objects, pause: Pause
     ) -> None:
@@ -32,7 +34,7 @@ class ArmedFaults:
         self._first_request = controller.request_count
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "fault")
         self._tasks: list[Future[None]] = []
-        self._has_ended = threading.Event()
+        self._has_ended, self._is_interrupted = threading.Event(), False
         self._lock = threading.Lock()
         self._pauses, self._resume = 0, ExitStack()
         self._killing, self._measuring = threading.Lock(), threading.Lock()
@@ -45,14 +47,18 @@ class ArmedFaults:
         for fault in (*run.faults, *run.delays):
             self._arm(fault)
 
-    def close(self) -> None:
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, interruption: object, *_: object) -> None:
         """Wait for what is under way. Raises what went wrong in it, such as a crash."""
+        self._is_interrupted = interruption is not None
         self._armed.close()
         with self._killing, self._lock:
             self._has_ended.set()
         self._threads.shutdown()
         self._note_back_off()
-        for task in self._tasks:
+        for task in () if self._is_interrupted else self._tasks:
             task.result()
 
     def _arm(self, fault: PlannedFault) -> None:
@@ -171,8 +177,8 @@ class ArmedFaults:
         with ExitStack() as stack:
             stack.callback(self._measuring.release)
             stack.enter_context(self._paused())
-            if wait.until(has_reacted, wait.patience):
-                wait.until_or_idle(lambda: False)
+            if wait.until(lambda: self._is_interrupted or has_reacted(), wait.patience):
+                wait.until_or_idle(lambda: self._is_interrupted)
             last = max([began, *(change.at for change in log.changes)])
             self._run.recoveries[fault] = Recovery(max(last - began, outage), outage)
 

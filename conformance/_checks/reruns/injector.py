@@ -43,7 +43,7 @@ class FaultInjector:
         run.log = self._traffic.log = WriteLog(began=controller.waiter.now())
         controller.timeline.add("the test starts")
         try:
-            with closing(ArmedFaults(run, controller, self._proxy, self._objects, pause)):
+            with ArmedFaults(run, controller, self._proxy, self._objects, pause):
                 yield
                 controller.timeline.add("the test ends")
             run.stops_controller = environment.start_count() != starts or not controller.is_running

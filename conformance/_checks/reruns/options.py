@@ -7,14 +7,12 @@ from dataclasses import dataclass
 from kubeproof.conformance._checks.reruns.faults import PlannedFault
 from kubeproof.conformance._checks.timeouts import Timeouts
 
-DEFAULT_FAULT_BUDGET = 6
-
 
 @dataclass(frozen=True, kw_only=True)
 class FaultOptions:
     """Raises ValueError for a value that cannot be used."""
 
-    budget: int = DEFAULT_FAULT_BUDGET
+    budget: int = 6
     """The most runs in which a test gets new faults. Those that look into a failure are not counted."""
     seed: int = 0
     only: Sequence[PlannedFault] = ()

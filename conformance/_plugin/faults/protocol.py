@@ -1,8 +1,9 @@
 """Taking pytest's place in running a test, so that all its runs give one result."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import pytest
 
@@ -31,10 +32,9 @@ class _Protocol:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
-        # Subtests report themselves at once, so those of a run under faults could not be taken back.
         if not isinstance(item, pytest.Function) or "_kube_context" not in item.fixturenames:
             return None
-        if "subtests" in item.fixturenames:
+        if "subtests" in item.fixturenames:  # they report themselves at once, also in a run that would not count
             return None
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         *reports, teardown = self._runs.run(item, clean := Rerun())
@@ -79,7 +79,7 @@ def _conclude(item: pytest.Item, result: FaultResult) -> None:
         pytest.fail(f"could not be judged: {reason}", pytrace=False)  # nothing would notice a skip
 
 
-def _report_of(item: pytest.Item, when: Literal["call", "teardown"], step: Any) -> pytest.TestReport:
+def _report_of(item: pytest.Item, when: Literal["call", "teardown"], step: Callable[[], None]) -> pytest.TestReport:
     call = pytest.CallInfo.from_call(step, when, reraise=(KeyboardInterrupt, pytest.exit.Exception))
     report: pytest.TestReport = item.ihook.pytest_runtest_makereport(item=item, call=call)
     return report

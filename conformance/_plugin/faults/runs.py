@@ -42,10 +42,10 @@ class ProxiedRuns:
             item._obj = None  # pytest then makes a new instance of the class
         self._run, self._injector, self.problem = run, None, None
         try:
-            reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.parent))
+            with self._injecting:  # for an interrupt; otherwise the teardown has closed it
+                reports = runtestprotocol(item, log=False, nextitem=cast(pytest.Item, item.parent))
         finally:
             self._run = None
-            self._injecting.close()
         failed = next((report for report in reports if not report.passed), None)
         run.conclude(*(_describe(failed) if failed else (None,)))
         return reports
