@@ -2,12 +2,14 @@
 
 import re
 import shlex
+import shutil
 from contextlib import suppress
 
 import psutil
 import pytest
 
 from kubeproof.cluster._polling import holds_within
+from kubeproof.matchers import be_empty, eventually
 
 TESTS = """
 import pytest
@@ -149,6 +151,8 @@ class TestPytest:
         ("controller", "status", "outcome"), [("duplicates", 1, "failed"), ("correct", 0, "passed")]
     )
     def test_the_gate_judges_the_result_under_faults(self, guest_toys, controller, status, outcome):
+        for other_tests in ("chainsaw", "kuttl"):
+            shutil.rmtree(guest_toys.folder / other_tests)
         guest_toys.write("conftest.py", MARKING)
         fault = "--kube-fault=lost-reply:create:ConfigMap:1"
         under_pytest(guest_toys, controller, fault, "--kube-patience=4", "--kube-report=report", status=status)
@@ -172,5 +176,6 @@ def test_an_interrupt_while_the_command_is_paused_leaves_nothing_behind(toys):
         process.terminate()
         assert process.wait(timeout=60) == 2
 
+    assert not any(map(is_stopped, toys.processes()))
     toys.kubeproof("down")
-    assert toys.processes() == []
+    eventually(toys.processes).should(be_empty())
