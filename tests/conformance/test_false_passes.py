@@ -318,3 +318,24 @@ def test_a_misspelt_marker_is_a_usage_error(suite, tmp_path):
     result = python("pytest", cwd=tmp_path)
     assert result.returncode == pytest.ExitCode.USAGE_ERROR
     assert "Did you mean kube_requirement?" in result.stderr
+
+
+def test_a_thread_that_only_finalizes_an_assertion_does_not_fail_the_test(pytester):
+    """The garbage collector can do that in any thread, such as one of kubeproof's own."""
+    pytester.makepyfile(
+        """
+        import threading
+        from kubeproof.matchers._assertions.assertion import Assertion
+
+        entered = threading.Event()
+
+        class Garbage(Assertion):
+            def __init__(self): pass
+            _reminder = property(lambda self: entered.set() or threading.Event().wait())
+
+        def test_it():
+            threading.Thread(target=Garbage, daemon=True).start()
+            assert entered.wait(30)
+        """
+    )
+    pytester.runpytest_subprocess("-pno:hypothesispytest", timeout=60).assert_outcomes(passed=1)

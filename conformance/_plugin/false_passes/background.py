@@ -81,7 +81,8 @@ class BackgroundErrors:
             _OUTLIVED_THEIR_TEST[thread] = self._item.nodeid
             frames = _frames_of(thread)
             message = f"The thread {thread.name} was still running when its test ended. Join it, so that it can fail."
-            if any(map(_is_in_matchers, frames)):
+            # The garbage collector may finalize an assertion in any thread.
+            if any(_is_in_matchers(frame) and frame.f_code.co_name != "__del__" for frame in frames):
                 pytest.fail(message, pytrace=False)
             if (own := _users_frames(frames)) and not thread.daemon and uses_kubeproof(self._item):
                 warnings.warn_explicit(message, RuntimeWarning, own[0].f_code.co_filename, own[0].f_lineno)
