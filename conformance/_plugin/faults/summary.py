@@ -26,7 +26,7 @@ class FaultSummary:
             self._problem = why_nothing_is_proved(self._counts)
             session.exitstatus = pytest.ExitCode.TESTS_FAILED if self._problem else session.exitstatus
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not self._has_run_tests:
             return
         for note in self._notes:
