@@ -11,6 +11,8 @@ import pytest
 from kubeproof.cluster._polling import holds_within
 from kubeproof.matchers import be_empty, eventually
 
+pytestmark = pytest.mark.slow
+
 TESTS = """
 import pytest
 from kubeproof.matchers import eventually, expect, have_field, have_len
@@ -74,7 +76,6 @@ def test_a_correct_controller_passes_each_kind_of_fault(guest_toys):
     assert (guest_toys.folder / "module.log").read_text() == "set up\ntorn down\n"
 
 
-@pytest.mark.slow
 class TestExec:
     def test_a_controller_that_never_retries_fails_with_one_fault(self, guest_toys):
         output = under_exec(guest_toys, "never-retries", "--patience=5", "--", "./test.sh", status=1)
@@ -117,7 +118,6 @@ class TestExec:
         assert "run 1" not in under_exec(guest_toys, "correct", "--", "sh", "-c", "./test.sh; exit 3", status=3)
 
 
-@pytest.mark.slow
 def test_each_run_of_exec_has_a_new_cluster(toys):
     script = "kubectl create namespace left-behind && ./test.sh"
     output = under_exec(toys, "correct", "--budget=1", "--", "sh", "-c", script, status=0)
@@ -126,7 +126,6 @@ def test_each_run_of_exec_has_a_new_cluster(toys):
     assert (toys.processes(), toys.data()) == ([], [])
 
 
-@pytest.mark.slow
 class TestPytest:
     def test_a_finding_fails_the_test_and_its_replay_does_too(self, guest_toys):
         output = under_pytest(guest_toys, "never-retries", "--kube-patience=4", status=1)
@@ -161,12 +160,10 @@ class TestPytest:
         assert f'"outcome": "{outcome}"' in (guest_toys.folder / "report" / "report.json").read_text()
 
 
-@pytest.mark.slow
 def test_the_counts_of_a_worker_reach_the_summary(toys):
     assert "2 faults fired, of 2 tried" in under_pytest(toys, "correct", "-n1", "--kube-fault-budget=1", status=0)
 
 
-@pytest.mark.slow
 def test_an_interrupt_while_the_command_is_paused_leaves_nothing_behind(toys):
     toys.env["TOY_CONTROLLER"] = "never-retries"
     arguments = ["exec", "--fault=500:create:ConfigMap:1", "--patience=200", "--keep", "--", "./test.sh"]
