@@ -25,6 +25,11 @@ class RequirementResult(StrEnum):
     def label(self) -> str:
         return self.replace("_", " ")
 
+    @property
+    def as_stored(self) -> "RequirementResult":
+        """Format 1 has no word for advice. A reader derives it again from the requirement's level."""
+        return RequirementResult.KNOWN_FAILURE if self is RequirementResult.ADVICE else self
+
 
 class Grade(StrEnum):
     """The result of a group of requirements."""

@@ -46,7 +46,7 @@ def _run(run: PytestRun) -> dict[str, Any]:
 
 def _requirement(assessment: Assessment) -> dict[str, Any]:
     entry = asdict(assessment.requirement) | {
-        "result": "known_failure" if assessment.result == "advice" else assessment.result,  # as format 1 has it
+        "result": assessment.result.as_stored,
         "seconds": assessment.seconds,
         "tests": list(assessment.test_results),
     }

@@ -113,5 +113,5 @@ def test_the_schema_names_every_value_of_the_model():
     jsonschema.Draft202012Validator.check_schema(schema)
     parts = schema["$defs"]
     assert set(parts["test"]["properties"]["outcome"]["enum"]) == set(Outcome)
-    assert set(parts["requirement"]["properties"]["result"]["enum"]) == set(RequirementResult)
+    assert set(parts["requirement"]["properties"]["result"]["enum"]) == {it.as_stored for it in RequirementResult}
     assert set(parts["grade"]["enum"]) == set(Grade)
