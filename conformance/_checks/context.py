@@ -43,10 +43,14 @@ class CheckContext:
         self.options, self.environment = options, environment
         self.sample, self.instances, self.objects = instances.sample, instances, objects
         self.controller, self.wait, self.timeouts = controller, controller.waiter, controller.waiter.timeouts
-        self.baseline = BaselineRecorder(controller, instances, trials, objects, exemptions)
         self.exemptions = exemptions
-        self.edits = EditRecorder(self)
         self._trials, self._log = trials, environment.install().log
+        self.forget_clean_runs()
+
+    def forget_clean_runs(self) -> None:
+        self.instances.can_be_renamed, self.instances.is_singleton = True, self.options.singleton
+        self.baseline = BaselineRecorder(self.controller, self.instances, self._trials, self.objects, self.exemptions)
+        self.edits = EditRecorder(self)
 
     # Running trials
 
@@ -89,9 +93,6 @@ class CheckContext:
     def record(self, action: str) -> None:
         """Add something that the trial did to the timeline that a finding shows."""
         self.controller.timeline.add(action)
-
-    def summary(self) -> list[str]:
-        return [*self.baseline.summary(), *self.edits.coverage.summary()]
 
     # Steps of a trial
 

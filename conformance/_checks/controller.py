@@ -13,7 +13,7 @@ from kubeproof.conformance._checks.leases import LeaseEvidence
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.outcomes import ControllerCrash, NeverActs, TrialFailure, Unjudged
 from kubeproof.conformance._checks.refusals import describe_refusals
-from kubeproof.conformance._checks.standby import Standby, delaying_work
+from kubeproof.conformance._checks.standby import PORT_IS_TAKEN, Standby, delaying_work
 from kubeproof.conformance._checks.timeline import Timeline
 from kubeproof.conformance._checks.timeouts import Clock, Timeouts
 from kubeproof.conformance._checks.traffic import Traffic
@@ -45,6 +45,8 @@ class ProxiedController:
         self.timeline = Timeline(clock)
         self.ready_at = 0.0
         """When the running process first read the sample's kind."""
+        self.has_failed_to_start = False
+        """Whether any process has ended, or hung, before it read that kind, or has found its port taken."""
         proxy.server.observers += [self.timeline.observe, self.leases.observe]
         # Otherwise a controller that trusts its cache would make duplicates by chance, in any check.
         proxy.server.events_come_first = True
@@ -63,6 +65,13 @@ class ProxiedController:
 
     def start(self, kind: GroupKind | None) -> None:
         """Start the controller unless it is running, and wait until it has read objects of this kind, or of any."""
+        try:
+            self._start(kind)
+        except (TrialFailure, Unjudged):
+            self.has_failed_to_start = True
+            raise
+
+    def _start(self, kind: GroupKind | None) -> None:
         wait = self.waiter
         if is_new := not self.is_running:
             self.discard()
@@ -185,6 +194,7 @@ class ProxiedController:
         report, self._exit_report = self._exit_report, None
         if report is None:
             return None
+        self.has_failed_to_start |= bool(PORT_IS_TAKEN.search(report))
         if cluster_crash := self._environment.crash_report():
             return Unjudged(cluster_crash)
         if not self._log:  # the command is more likely mistyped than a faulty controller

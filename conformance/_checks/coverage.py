@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable
+from typing import Self
 
 from kubeproof.conformance._checks.edit import Change
 
@@ -14,6 +15,16 @@ class FieldCoverage:
         self._tried: set[str] = set()
         self._with_effect: set[str] = set()
         self._without_effect: set[str] = set()
+
+    @classmethod
+    def merged(cls, parts: Iterable[Self]) -> Self:
+        whole = cls()
+        for part in parts:
+            whole.field_count = max(whole.field_count, part.field_count)
+            whole._tried |= part._tried
+            whole._with_effect |= part._with_effect
+            whole._without_effect |= part._without_effect
+        return whole
 
     def add(self, changes: Iterable[Change]) -> None:
         self._tried.update(edit.field_name for change in changes for edit in change)

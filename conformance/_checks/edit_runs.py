@@ -63,6 +63,8 @@ class EditRecorder:
 
     def phases(self) -> list[EditPhase]:
         """A few edits that between them cause each type of write that any of the edits tried does."""
+        if self._options.quick:
+            return []
         if self._phases is None:
             self._ctx.progress("learning what it does after an edit")
             changes = self.single_changes(EditSources.ordinary, (self._options.budget + 1) // 2)

@@ -14,6 +14,9 @@ from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.sample import Sample
 
 DEFAULT_BUDGET = 24
+QUICK_BUDGET = 4
+# Those that have found the most in real operators, for their time.
+QUICK_CHECKS = ("converges", "same-name", "cleanup", "api-errors", "spec-edit", "schema-values", "time-travel")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,9 @@ class CheckOptions:
 
     samples: Sequence[Sample]
     only: Sequence[str] = ()
+    quick: bool = False
+    clusters: int | None = 1
+    """How many clusters run checks at once. With None, as many as suit the machine."""
     shared: Sequence[str] = ()
     ignore: Sequence[str] = ()
     patience: float | None = None
@@ -46,6 +52,8 @@ class CheckOptions:
         Exemptions(shared=self.shared, ignore=self.ignore)
         if self.patience is not None and not 0 < self.patience < math.inf:
             raise ValueError(f"the patience is a number of seconds above 0, not {self.patience:g}")
+        if self.clusters is not None and self.clusters < 1:
+            raise ValueError(f"-n is a number of clusters above 0, not {self.clusters}")
         if self.budget < 1:
             raise ValueError(f"the budget is a number of edits above 0, not {self.budget}")
         if self.namespace is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", self.namespace):
@@ -57,9 +65,15 @@ class CheckOptions:
                 raise ValueError(f"{sample.path}: {error}; correct the path in --edit") from None
 
     @property
+    def selected(self) -> Sequence[str]:
+        """The checks to run, unless all are."""
+        return self.only or QUICK_CHECKS * self.quick
+
+    @property
     def declared(self) -> list[str]:
         """The options that bear on a verdict, as `kubeproof check` takes them."""
         return [
+            *["--quick"] * self.quick,
             *(f"--shared={entry}" for entry in self.shared),
             *(f"--ignore={entry}" for entry in self.ignore),
             *([f"--patience={self.patience:g}"] if self.patience else []),
@@ -74,7 +88,7 @@ class CheckOptions:
         """With a `change`, the command tries nothing else."""
         selection = [f"--only={check}", f"--sample={shortest_spelling(sample.path)}"]
         old = [f"--upgrade-from={shortest_spelling(self.upgrade_from)}"] if self.upgrade_from else []
-        declared = replace(self, samples=[sample], edits=change or self.edits).declared
+        declared = replace(self, samples=[sample], quick=False, edits=change or self.edits).declared
         return ["kubeproof", "check", *selection, *declared, *old, *self.replay_arguments]
 
 

@@ -15,7 +15,7 @@ from kubeproof.conformance._checks.outcomes import ControllerCrash, NotApplicabl
 from kubeproof.conformance._checks.traffic import is_work
 from kubeproof.conformance._environment import Environment, StandbyProcess
 
-_PORT_IS_TAKEN = re.compile(r"address (already )?in use|EADDRINUSE|AddrInUse", re.IGNORECASE)
+PORT_IS_TAKEN = re.compile(r"address (already )?in use|EADDRINUSE|AddrInUse", re.IGNORECASE)
 # After a crash a proxy may be closed during a delay, and closing waits for it.
 _LONGEST_DELAY = 30.0
 
@@ -58,7 +58,7 @@ class Standby:
     def check_health(self) -> None:
         if not (report := self._environment.standby_exit_report()):
             return
-        if self.process.shares_machine and _PORT_IS_TAKEN.search(report):
+        if self.process.shares_machine and PORT_IS_TAKEN.search(report):
             raise NotApplicable(f"a second replica cannot run here, as both listen on the same port. {report}")
         if self.process.shares_machine and self.is_starting:
             raise NotApplicable(f"a second replica does not start on the same machine as the first. {report}")

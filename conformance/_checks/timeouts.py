@@ -1,5 +1,6 @@
 """Every duration that the checks use, and the clock that measures them."""
 
+import threading
 import time
 from dataclasses import dataclass
 
@@ -7,11 +8,16 @@ from dataclasses import dataclass
 class Clock:
     """Monotonic time, as the proxy uses for its requests. Tests pass a fake."""
 
+    def __init__(self) -> None:
+        self.is_interrupted = threading.Event()
+        """While it is set, a thread that sleeps ends as the main thread does on Ctrl-C."""
+
     def now(self) -> float:
         return time.monotonic()
 
     def sleep(self, seconds: float) -> None:
-        time.sleep(seconds)
+        if self.is_interrupted.wait(seconds):
+            raise KeyboardInterrupt
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +34,8 @@ class Timeouts:
     """kopf waits a minute before it calls a failed handler again."""
     min_usual_patience: float = 6.0
     """The least wait for what clean runs have shown to come without a back-off."""
+    quick_idle_watch: float = 1.5
+    """How long `--quick` watches an idle controller, until it has something to confirm."""
 
     min_quiet_period: float = 0.4
     """The silence after which even the quickest controller counts as finished."""

@@ -212,7 +212,10 @@ class UpgradeRun:
 
     def _new_runner(self) -> CheckRunner:
         # The runner's options find the checks, so a check can reach it only through the package's lazy interface.
-        runner = _checks.CheckRunner(self._environment, self._main.options, time_scale=self._main.timeouts.scale)
+        main = self._main
+        runner = _checks.CheckRunner(
+            self._environment, main.options, time_scale=main.timeouts.scale, clock=main.wait.clock
+        )
         self._stack.callback(_close, runner)
         return runner
 

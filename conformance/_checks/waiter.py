@@ -34,7 +34,9 @@ class Waiter:
         self.timeouts, self.pace = timeouts, Pace()
         self.is_repeat = False
         """Whether this run repeats one that has already waited out the full patience."""
-        self._clock, self._activity, self._check_health = clock, activity, check_health
+        self.is_quick = False
+        """Whether an idle controller is watched only briefly."""
+        self.clock, self._activity, self._check_health = clock, activity, check_health
         self._busy_until = 0.0
 
     @property
@@ -51,7 +53,8 @@ class Waiter:
     def idle_watch(self) -> float:
         """How long an idle controller is watched for periodic work."""
         timeouts = self.timeouts
-        return max((timeouts.patience or timeouts.default_patience) * timeouts.scale / 3, 2.5 * self.pace.reaction)
+        least = timeouts.quick_idle_watch if self.is_quick else (timeouts.patience or timeouts.default_patience) / 3
+        return max(least * timeouts.scale, 2.5 * self.pace.reaction)
 
     @property
     def longest_period(self) -> float:
@@ -75,7 +78,7 @@ class Waiter:
         return max(self._full_patience, self.timeouts.default_patience)
 
     def now(self) -> float:
-        return self._clock.now()
+        return self.clock.now()
 
     def assume_busy(self, seconds: float) -> None:
         """Let no quiet period end until this much time has passed."""
@@ -152,5 +155,5 @@ class Waiter:
 
     def _tick(self) -> None:
         timeouts, silence = self.timeouts, self.now() - self._activity.last_change
-        self._clock.sleep(timeouts.poll_interval if silence < timeouts.long_hold else timeouts.idle_poll_interval)
+        self.clock.sleep(timeouts.poll_interval if silence < timeouts.long_hold else timeouts.idle_poll_interval)
         self._check_health()

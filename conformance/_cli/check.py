@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from kubeproof.cluster._internal import DEFAULT_VERSION, check_pod_cidr, parse_simulations
 from kubeproof.conformance._cli.check_defaults import implementation_of_this_folder, samples_of
 from kubeproof.conformance._cli.errors import CommandError, refusing
+from kubeproof.conformance._report import Shard
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks import CheckOptions
@@ -48,6 +49,9 @@ def register(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     add("--install", action="append", default=[], metavar="PATH", help="CRDs, RBAC and webhooks; repeatable")
     add("--sample", action="append", default=[], metavar="FILE", help="an object and its dependencies; repeatable")
     add("--only", action="append", default=[], metavar="NAME", help="run just this check; repeatable")
+    add("--quick", action="store_true", help="only the checks and faults that find the most; gives no verdict")
+    add("-n", dest="clusters", type=int, metavar="N", help="run checks on N clusters at once (default: up to 4)")
+    add("--shard", type=Shard.parse, metavar="I/N", help="run only this share of the checks, for `kubeproof gate`")
     add("--shared", action="append", default=[], metavar="KIND[/NAME]", help="a child shared on purpose; repeatable")
     add("--ignore", action="append", default=[], metavar="[KIND:]PATH", help="a field that may differ; repeatable")
     add("--patience", type=float, metavar="SECONDS", help="the longest back-off to wait out (default: 35, for kopf 70)")
@@ -95,7 +99,7 @@ def _check(arguments: argparse.Namespace) -> int:
             CHECKS_FOLDER,
             bundled=True,
             report=arguments.report,
-            policy=Policy(features=tuple(options.only)),
+            policy=Policy(features=tuple(options.selected), shard=arguments.shard, is_quick=options.quick),
             pytest_options=[*_QUIET, *_pytest_options(arguments)],
             implementation=implementation,
             plugins=[Presenter(options)],
@@ -114,6 +118,10 @@ def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOpt
             check_pod_cidr(arguments.pod_cidr)
         if arguments.cluster == "existing" and not arguments.disruptive:
             raise CommandError("the faults would hit all that the controller does on that cluster; give --disruptive")
+        if arguments.cluster in ("kind", "existing") and (arguments.clusters or 1) > 1:
+            raise CommandError("-n starts embedded clusters; on another kind of cluster, split the run with --shard")
+        if arguments.quick and arguments.shard:
+            raise CommandError("--quick gives no verdict, so its shards could not be judged; leave one of the two out")
         if arguments.implementation and (arguments.command or arguments.install or arguments.service_account):
             raise CommandError("--implementation takes the place of --install, --service-account and the command")
         if arguments.deployment and (arguments.implementation or arguments.service_account):
@@ -134,17 +142,20 @@ def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOpt
 
 
 def _check_options(arguments: argparse.Namespace) -> CheckOptions:
-    from kubeproof.conformance._checks import DEFAULT_BUDGET, CheckOptions, Edit, Sample
+    from kubeproof.conformance._checks import DEFAULT_BUDGET, QUICK_BUDGET, CheckOptions, Edit, Sample
 
+    default_budget = QUICK_BUDGET if arguments.quick else DEFAULT_BUDGET
     return CheckOptions(
         samples=[Sample.load(Path(path)) for path in dict.fromkeys(arguments.sample)],
         only=tuple(dict.fromkeys(name for names in arguments.only for name in names.split(","))),
+        quick=arguments.quick,
+        clusters=1 if arguments.cluster in ("kind", "existing") and arguments.clusters is None else arguments.clusters,
         shared=arguments.shared,
         ignore=arguments.ignore,
         patience=arguments.patience,
         namespace=arguments.namespace,
         singleton=arguments.singleton,
-        budget=DEFAULT_BUDGET if arguments.budget is None else arguments.budget,
+        budget=default_budget if arguments.budget is None else arguments.budget,
         seed=arguments.seed,
         edits=tuple(map(Edit.parse, arguments.edit)),
         upgrade_from=arguments.upgrade_from,

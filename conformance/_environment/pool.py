@@ -19,6 +19,7 @@ class EnvironmentPool:
         self._starting = threading.Lock()
         self._failure: str | None = None
         self._environments: dict[ClusterSpec, Environment] = {}
+        self._further: list[Environment] = []
 
     def environment(self, spec: ClusterSpec) -> Environment:
         with self._starting:
@@ -36,11 +37,17 @@ class EnvironmentPool:
                     raise ClusterError(self._failure) from None
             return self._environments[spec]
 
+    def start_another(self, spec: ClusterSpec) -> Environment:
+        """One more like an environment that is up already. Several threads may call this at once."""
+        environment = Environment(replace(spec, keep=False), self._implementation)
+        self._further.append(environment)
+        return environment
+
     def close(self) -> list[Environment]:
         """Start no more environments, and return those that were started, for the caller to close."""
         with self._starting:
             self._failure = "The run has ended."
-            return list(self._environments.values())
+            return [*self._environments.values(), *self._further]
 
     def _build(self) -> None:
         if self._build_folder:

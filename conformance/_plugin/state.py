@@ -90,6 +90,10 @@ class PluginState:
                 self._environments[spec] = self._pool.environment(spec)
         return self._environments[spec]
 
+    def start_another_environment(self) -> "Environment":
+        assert self._own_pool is not None
+        return self._own_pool.start_another(self.cluster_spec)
+
     def admin(self, access: ClusterAccess) -> "Api":
         from kubeproof.cluster._internal import Api
 

@@ -59,6 +59,8 @@ class Verdict:
     def headline(self) -> str:
         if self.policy.shard and self.status is ExitStatus.HOLDS:
             return f"No verdict yet: shard {self.policy.shard} did its share. Give every shard to `kubeproof gate`"
+        if self.policy.is_quick and self.status is ExitStatus.HOLDS:
+            return "No verdict: the quick checks found nothing. Run without --quick for all of them"
         return _HEADLINES[self.status] + (f" ({self.policy.scope})" if self.policy.scope else "")
 
     @property

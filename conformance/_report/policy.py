@@ -18,6 +18,12 @@ class Policy:
     baseline: Report | None = None
     shard: Shard | None = None
     """Judge only this shard's own tests."""
+    is_quick: bool = False
+    """Whether the tests have left out much of their work, so that a pass is no verdict."""
+
+    @property
+    def gives_verdict(self) -> bool:
+        return not (self.shard or self.is_quick)
 
     def covers(self, requirement: Requirement) -> bool:
         return (not self.levels or requirement.level in self.levels) and (

@@ -80,7 +80,8 @@ def crash_after_write(ctx: CheckContext) -> None:
     order=110,
 )
 def api_errors(ctx: CheckContext) -> None:
-    cases = [case for code in (ERROR, "429", "403") for case, _ in _cases(ctx, code)]
+    codes = [ERROR] if ctx.options.quick else [ERROR, "429", "403"]
+    cases = [case for code in codes for case, _ in _cases(ctx, code)]
     cases += [case for case, change in _cases(ctx, CONFLICT) if names_version(change)]
     _try_all(ctx, cases)
 

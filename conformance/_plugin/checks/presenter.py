@@ -3,6 +3,7 @@
 import sys
 import textwrap
 import time
+from collections.abc import Generator
 
 import pytest
 from rich.console import Console
@@ -11,7 +12,7 @@ from rich.text import Text
 from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._checks import CheckOptions
 from kubeproof.conformance._plugin.checks.check_options import CHECK_OPTIONS
-from kubeproof.conformance._plugin.checks.session import PROGRESS
+from kubeproof.conformance._plugin.checks.session import PROGRESS, SECONDS
 from kubeproof.conformance._plugin.reporting.identity import requirements_of
 from kubeproof.conformance._plugin.reporting.outcomes import ADVICE
 from kubeproof.conformance._report import printable
@@ -23,10 +24,10 @@ _LONGEST_SILENCE = 20.0
 
 class Presenter:
     def __init__(self, options: CheckOptions) -> None:
-        self._options, self._only = options, options.only
+        self._options, self._only = options, options.selected
         self._console = Console(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
-        self._label, self._began = "", 0.0
+        self._label, self._seconds = "", 0.0
         self._last_output = time.monotonic()
         self._reasons_shown: set[str] = set()
 
@@ -36,12 +37,21 @@ class Presenter:
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         items[:] = [item for item in items if not self._only or requirements_of(item)[0] in self._only]
-        for number, item in enumerate(items, 1):
-            self._labels[item.nodeid] = f"[{number:2}/{len(items)}] {requirements_of(item)[0]:18}"
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        for number, item in enumerate(session.items, 1):
+            self._labels[item.nodeid] = f"[{number:2}/{len(session.items)}] {requirements_of(item)[0]:18}"
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._label, self._began = self._labels[nodeid], time.monotonic()
+        self._label = self._labels[nodeid]
         self._show_step("running")
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call":
+            report.duration = item.stash.get(SECONDS, report.duration)
+        return report
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str]:
@@ -50,6 +60,7 @@ class Presenter:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.passed and report.when != "call":
             return
+        self._seconds = report.duration
         if isinstance(report.longrepr, tuple):
             self._show_skip(report.longrepr[2].removeprefix("Skipped: "))
         elif report.passed:
@@ -77,9 +88,7 @@ class Presenter:
             self._print(Text(f"{self._label} {step}..."))
 
     def _show_result(self, result: str, style: str) -> None:
-        self._print(
-            Text.assemble(f"{self._label} {time.monotonic() - self._began:5.1f}s  ", (self._safe(result), style))
-        )
+        self._print(Text.assemble(f"{self._label} {self._seconds:5.1f}s  ", (self._safe(result), style)))
 
     def _print(self, text: Text) -> None:
         if sys.stdout.isatty():

@@ -14,6 +14,7 @@ _WORD_AND_COLOUR = {
 def render(verdict: Verdict) -> str:
     word, colour = _WORD_AND_COLOUR[verdict.status]
     if verdict.status is ExitStatus.HOLDS and verdict.policy.scope:
-        word, colour = ("one shard", "#6e7781") if verdict.policy.shard else ("holds in part", "#9a6700")
+        partial = "one shard" if verdict.policy.shard else "quick run"
+        word, colour = ("holds in part", "#9a6700") if verdict.policy.gives_verdict else (partial, "#6e7781")
     message = f"{word}, {verdict.overall.passed}/{verdict.overall.total}"
     return TEMPLATES.get_template("badge.svg.j2").render(label="conformance", message=message, colour=colour)
