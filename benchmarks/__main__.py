@@ -3,7 +3,10 @@
 import sys
 from importlib import import_module
 
-NAMES = ("start", "runs", "waits", "many_tests", "whole_suites", "controller", "stateful_sets", "matchers")
+NAMES = (
+    *("envtest", "whole_suites", "checks", "many_writes", "install"),
+    *("runs", "waits", "many_tests", "controller", "stateful_sets", "matchers"),
+)
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES

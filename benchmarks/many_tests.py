@@ -51,5 +51,5 @@ def pytest_terminal_summary() -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "test_many.py").write_text(MANY)
-        output = run_pytest("-p", __name__, cwd=Path(scratch), PYTHONPATH=str(ROOT))
+        output = run_pytest("-p", __name__, cwd=Path(scratch), PYTHONPATH=str(ROOT)).output
     print(output.rpartition("[100%]")[2].strip())

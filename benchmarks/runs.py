@@ -1,7 +1,6 @@
 """What a whole pytest run of one test costs: kept, cold, on kind, and when it never uses kubeproof."""
 
 import os
-import resource
 import shutil
 import subprocess
 import sys
@@ -9,8 +8,9 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
-from benchmarks.measuring import compare, interleaved, run_pytest, timed
+from benchmarks.measuring import compare, interleaved, run_pytest
 
+KIND_IMAGE_OPTION = [f"--kind-image={image}"] if (image := os.environ.get("KUBEPROOF_KIND_IMAGE")) else []
 ONE_TEST = """
 from kubeproof.matchers import eventually, have_field
 
@@ -32,14 +32,12 @@ def main() -> None:
 
 def _one_test(folder: Path, *options: str) -> float:
     state = str(folder / "state")
-    return timed(lambda: run_pytest("test_one.py", *options, cwd=folder, KUBEPROOF_STATE_DIR=state))
+    return run_pytest("test_one.py", *options, cwd=folder, KUBEPROOF_STATE_DIR=state).wall
 
 
 def _unused(folder: Path) -> None:
     def cpu(*options: str) -> float:
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        run_pytest("test_plain.py", *options, cwd=folder)
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+        return run_pytest("test_plain.py", *options, cwd=folder).cpu
 
     enabled, disabled = interleaved(31, cpu, lambda: cpu("-pno:kubeproof"))
     compare("CPU of a run that never uses kubeproof, against no plugin", enabled, disabled, unit="ms", at_most=1.1)
@@ -56,11 +54,14 @@ def _kept(folder: Path) -> None:
 
 
 def _on_kind(folder: Path) -> None:
-    has_docker = shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
-    if not (has_docker and find_spec("pytest_kind")):
+    if not has_kind():
         print("One test, embedded against kind: not run, for want of Docker or of the kind extra")
         return
-    image = os.environ.get("KUBEPROOF_KIND_IMAGE")
-    options = ["--kube-cluster=kind", *(["-p", "pytest_kind.plugin", f"--kind-image={image}"] if image else [])]
+    options = ["--kube-cluster=kind", "-p", "pytest_kind.plugin", *KIND_IMAGE_OPTION]
     embedded, kind = interleaved(7, lambda: _one_test(folder), lambda: _one_test(folder, *options))
     compare("One test, embedded against kind", embedded, kind, unit="s", at_most=0.2)
+
+
+def has_kind() -> bool:
+    has_docker = shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+    return bool(has_docker and find_spec("pytest_kind"))

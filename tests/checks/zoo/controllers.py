@@ -446,4 +446,15 @@ def leaks_custom_leases():
     kit.run(reconcile)
 
 
+def writes():
+    """Makes as many writes as its argument says: ConfigMaps, and then the status."""
+
+    def reconcile(toy):
+        for number in range(int(sys.argv[2]) - 1):
+            ensure("ConfigMap", owned(toy, name=digest(*identity(toy), number)))
+        set_status(toy, phase="Ready")
+
+    kit.run(reconcile)
+
+
 globals()[sys.argv[1].replace("-", "_")]()
