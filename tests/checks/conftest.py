@@ -35,7 +35,7 @@ def check(kubeproof, tmp_path, _zoo_installed):
     """Runs `kubeproof check` on a controller of the zoo."""
 
     def run(*controller, only, sample="toy.yaml", options=(), script="controllers.py"):
-        arguments = ["--keep", f"--sample={sample}", f"--only={only}", "--patience=4"]
+        arguments = ["--keep", "-n1", f"--sample={sample}", f"--only={only}", "--patience=4"]
         command = [sys.executable, script, *controller]
         return kubeproof("check", *arguments, f"--report={tmp_path}", *options, "--", *command)
 

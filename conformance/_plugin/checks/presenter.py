@@ -4,6 +4,7 @@ import sys
 import textwrap
 import time
 from collections.abc import Generator
+from contextlib import suppress
 
 import pytest
 from rich.console import Console
@@ -22,10 +23,18 @@ _CLEAR_LINE = "\r\x1b[K"
 _LONGEST_SILENCE = 20.0
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """When nobody reads the output any more, as with `| head`, the run ends as on Ctrl-C."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+        raise KeyboardInterrupt
+
+
 class Presenter:
     def __init__(self, options: CheckOptions) -> None:
         self._options, self._only = options, options.selected
-        self._console = Console(file=sys.stdout, soft_wrap=True)
+        self._console = _Console(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
         self._label, self._seconds = "", 0.0
         self._last_output = time.monotonic()

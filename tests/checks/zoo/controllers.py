@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import socket
 import sys
 import time
 from contextlib import suppress
@@ -441,6 +442,25 @@ def leaks_custom_leases():
 
     def reconcile(toy):
         ensure("Lease", {"name": "rent", "namespace": toy["metadata"]["namespace"]})
+        set_status(toy, phase="Ready")
+
+    kit.run(reconcile)
+
+
+def listens():
+    """Is correct, and serves on the port that its argument names."""
+    with socket.create_server(("127.0.0.1", int(sys.argv[2]))):
+        kit.run(with_cluster_role(digest))
+
+
+def pauses():
+    """Is correct, and takes 3 s over its second child."""
+
+    def reconcile(toy):
+        ensure("ConfigMap", owned(toy, name=digest(*identity(toy))))
+        if "status" not in toy:
+            time.sleep(3)
+        ensure("Secret", owned(toy, name=digest(*identity(toy))))
         set_status(toy, phase="Ready")
 
     kit.run(reconcile)
