@@ -4,9 +4,11 @@ import re
 
 import pytest
 
+from kubeproof.conformance._report.gate import judge
+from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.writers import page as page_writer
 from tests.conformance.gate.browser import chromium
-from tests.conformance.gate.sample_reports import MARKUP_AND_CONTROLS, verdict_with_text
+from tests.conformance.gate.sample_reports import MARKUP_AND_CONTROLS, checks_report, failed_with, verdict_with_text
 from tests.mutants.catalogue import write_implementation
 
 pytestmark = pytest.mark.slow
@@ -104,3 +106,16 @@ def test_hostile_text_is_only_shown(page, tmp_path):
     assert page.evaluate("document.images.length") == 0
     assert "<img src=x onerror=alert(1)>" in page.each(".message")[0]
     assert page.each("#shown", "it.value") == ["4 of 4"]
+
+
+@pytest.mark.parametrize(("width", "height"), [(1100, 700), (360, 800)])
+def test_a_finding_of_a_check_is_on_the_first_screen(page, tmp_path, width, height):
+    path = tmp_path / "report.html"
+    sample = checks_report(cleanup=failed_with("a ConfigMap is left."), mends=failed_with("x" * 19 + "y" * 200))
+    path.write_text(page_writer.render(judge(sample, Policy())), encoding="utf-8")
+    page.open(path, width=width, height=height)
+    parts = "#findings :is(.headline, .replay, .timeline)"
+    assert page.each(parts, "it.getBoundingClientRect().bottom < innerHeight") == [True, True, True]
+    page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0
+    assert page.heard("Runtime.exceptionThrown") == page.heard("Log.entryAdded") == []
