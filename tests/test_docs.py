@@ -54,3 +54,9 @@ def test_every_link_leads_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_every_example_has_a_readme():
+    folders = [it for it in (ROOT / "examples").iterdir() if it.is_dir() and not it.name.startswith((".", "_"))]
+    assert folders
+    assert [folder.name for folder in folders if not (folder / "README.md").is_file()] == []
