@@ -18,12 +18,13 @@ def clean_run(creates=3, **fields):
     return run
 
 
-def search(fails, *, clean=None, fires=lambda fault: True, recovery=0.0, **options):
+def search(fails, *, clean=None, fires=lambda fault: True, works=True, recovery=0.0, **options):
     """`fails` gets the spellings of the faults that fired, and the run. Gives the result and all the runs."""
     runs = []
 
     def execute(run):
         runs.append(run)
+        run.log = clean_run().log if works else run.log
         run.fired = list(filter(fires, run.faults))
         run.recoveries = dict.fromkeys(run.fired if run.measures else (), Recovery(recovery))
         run.conclude("It failed." if fails({fault.spelling for fault in run.fired}, run) else None)
@@ -121,3 +122,13 @@ def test_faults_that_never_fire_prove_nothing():
     assert len(runs) == 2 * 8
     assert "no fault fired" in why_nothing_is_proved([result.counts])
     assert "changed nothing" in why_nothing_is_proved([search(never, clean=Rerun())[0].counts])
+
+
+def test_an_expiry_proves_nothing_in_a_run_that_gave_the_controller_no_work():
+    result, _ = search(never, fires=lambda fault: fault.write is None, works=False)
+    assert "no fault fired" in why_nothing_is_proved([result.counts])
+
+
+def test_an_expiry_after_which_the_controller_does_no_work_is_a_finding():
+    result, _ = search(lambda fired, _: fired, fires=lambda fault: fault.write is None, works=False)
+    assert result.message.endswith("Replay: expiry")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from kubeproof.conformance._checks.instance import WriteLog
 from kubeproof.conformance._checks.outcomes import Difference, TrialFailure
-from kubeproof.conformance._checks.reruns.faults import PlannedFault
+from kubeproof.conformance._checks.reruns.faults import EXPIRY, PlannedFault
 
 if TYPE_CHECKING:
     from kubeproof.conformance._checks.outcomes import ControllerCrash
@@ -48,3 +48,5 @@ class Rerun:
         self.failure = self.crash or (TrialFailure([Difference("test", problem)]) if problem else None)
         if self.failure:
             self.failure.timeline, self.failure.details = self.timeline, details
+        elif not self.log.changes:  # watches can expire even if the test does nothing, as when a cache answers for it
+            self.fired = [fault for fault in self.fired if fault.effect != EXPIRY]
