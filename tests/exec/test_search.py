@@ -7,6 +7,7 @@ import pytest
 
 from kubeproof.cluster._internal import Exchange
 from kubeproof.conformance._checks import FaultOptions, FaultSearch, Pace, PlannedFault, Rerun, why_nothing_is_proved
+from kubeproof.conformance._checks.outcomes import ControllerCrash
 from kubeproof.conformance._checks.reruns.rerun import Recovery
 
 
@@ -132,3 +133,27 @@ def test_an_expiry_proves_nothing_in_a_run_that_gave_the_controller_no_work():
 def test_an_expiry_after_which_the_controller_does_no_work_is_a_finding():
     result, _ = search(lambda fired, _: fired, fires=lambda fault: fault.write is None, works=False)
     assert result.message.endswith("Replay: expiry")
+
+
+@pytest.mark.parametrize(
+    ("number", "circumstance"), [(0, "With the create of Pod answered with "), (1, "Without any fault: ")]
+)
+def test_a_controller_that_died_once_is_a_finding(number, circumstance):
+    numbers = itertools.count()
+
+    def fails(_, run):
+        run.crash = ControllerCrash("It exited with status 2.") if (now := next(numbers)) == number else None
+        return now == 0
+
+    result, _ = search(fails)
+
+    assert result.outcome == "failed"
+    assert result.message.startswith(circumstance)
+    assert "It exited with status 2." in result.message
+
+
+def test_a_crash_that_comes_back_is_narrowed():
+    def fails(fired, run):
+        run.crash = ControllerCrash("It exited with status 2.") if "lost-reply:create:Pod:2" in fired else None
+
+    assert search(fails)[0].message.endswith("Replay: lost-reply:create:Pod:2")

@@ -27,8 +27,7 @@ class _Flaky(Exception):
 
 class _Confirmed(Exception):
     def __init__(self, run: Rerun) -> None:
-        assert run.failure is not None
-        self.faults, self.finding = run.fired, Finding(_circumstance(run.fired), run.failure)
+        self.run = run
 
 
 class FaultSearch:
@@ -53,21 +52,29 @@ class FaultSearch:
         self._too_slow: set[str] = set()
         """The categories of which one fault alone takes the controller longer than the test waits."""
         self._runs = 0
+        self._crashes: list[Rerun] = []
 
     def after(self, clean: Rerun) -> FaultResult:
         """Ends at the first finding."""
         result, plan = self._result, self._plan(clean)
         try:
             self._try_all(plan)
-        except _Confirmed as it:
-            result.outcome, result.message = "failed", describe(it.finding, self._replay(it.faults), [])
+        except _Confirmed as confirmed:
+            self._fail(confirmed.run)
         except _Flaky as flaky:
             result.outcome, result.message = "flaky", str(flaky)
         except Unjudged as problem:
             result.outcome, result.message = "unjudged", str(problem)
+        if self._crashes and result.outcome != "failed":  # a crash needs no confirmation
+            self._fail(min(self._crashes, key=lambda run: len(run.fired)))
         tried, fired, survived = len(self._tried), len(self._fired), len(self._survived)
         result.counts = FaultCounts(sum(map(len, plan)), tried, fired, survived, self._runs)
         return result
+
+    def _fail(self, run: Rerun) -> None:
+        assert run.failure is not None
+        finding = Finding(_circumstance(run.fired), run.failure)
+        self._result.outcome, self._result.message = "failed", describe(finding, self._replay(run.fired), [])
 
     def _plan(self, clean: Rerun) -> list[tuple[PlannedFault, ...]]:
         runs = plan_runs(
@@ -160,6 +167,7 @@ class FaultSearch:
         self._progress(f"run {self._runs}, {purpose}")
         allowance = max(allowance, self._margin * self._pace.retry * len(faults or delays or ()))
         self._execute(run := Rerun(faults=faults, measures=measures, delays=delays or {}, allowance=allowance))
+        self._crashes += [run] if run.crash else []
         if run.failure and not (run.fired or run.delays):
             raise _Flaky(f"it passed once, and then failed without any fault. {run.failure.explained}")
         self._fired.update(run.fired)
@@ -173,4 +181,4 @@ def _count(faults: Sequence[PlannedFault]) -> str:
 
 
 def _circumstance(faults: Sequence[PlannedFault]) -> str:
-    return f"With {', and '.join(map(str, faults))}"
+    return f"With {', and '.join(map(str, faults))}" if faults else "Without any fault"
