@@ -43,6 +43,16 @@ import pytest
 def pytest_itemcollected(item):
     item.add_marker(pytest.mark.kube_requirement("TOY-1", "TOY-2"))
 """
+FAILING_AFTER_ONE_RUN = """
+import pathlib, signal, pytest
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    yield
+    is_first = not pathlib.Path("limits.log").exists()
+    print(signal.getitimer(signal.ITIMER_REAL)[0] > 0, file=open("limits.log", "a"))
+    assert is_first
+"""
 
 
 def under_exec(project, controller, *arguments, status):
@@ -139,6 +149,13 @@ class TestPytest:
     def test_waits_grow_by_the_controllers_back_off(self, guest_toys):
         output = under_pytest(guest_toys, "slow", "--kube-fault=500:create:ConfigMap:1", timeout=3.5, status=0)
         assert "longer timeouts" not in output
+
+    def test_the_limit_of_pytest_timeout_holds_also_after_a_run_has_failed(self, guest_toys):
+        guest_toys.write("conftest.py", FAILING_AFTER_ONE_RUN)
+        output = under_pytest(guest_toys, "correct", "-k", "ready", "--timeout=200", timeout=30, status=1)
+
+        assert "flaky" in output
+        assert (guest_toys.folder / "limits.log").read_text().split() == ["True"] * 3
 
     def test_a_run_in_which_no_fault_fired_fails(self, guest_toys):
         output = under_pytest(guest_toys, "correct", "-k", "nothing", status=1)

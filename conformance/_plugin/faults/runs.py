@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 # An allowance is added in full to a wait of this many seconds, the default, and in proportion to any other.
 _USUAL_TIMEOUT = 10.0
 _LONGEST_DETAIL = 4000
+# The settings of pytest-timeout, if it limits the test from set-up to teardown.
+_LIMIT = pytest.StashKey[Any]()
 
 
 class ProxiedRuns:
@@ -51,11 +53,21 @@ class ProxiedRuns:
         return reports
 
     def repeat(self, item: pytest.Function, run: Rerun) -> None:
+        if limit := item.stash.get(_LIMIT, None):  # its timer has run since the clean run, and stops at any failure
+            item.ihook.pytest_timeout_cancel_timer(item=item)
+            item.ihook.pytest_timeout_set_timer(
+                item=item, settings=limit._replace(timeout=limit.timeout + run.allowance)
+            )
         self.run(item, run)
         if self.problem:
             raise self.problem
         if run.failure and self._injector:
             self._injector.replace_controller()
+
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self, item: pytest.Item, settings: Any) -> None:
+        if not settings.func_only:
+            item.stash.setdefault(_LIMIT, settings)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(
