@@ -126,12 +126,12 @@ def test_faults_that_never_fire_prove_nothing():
 
 
 def test_an_expiry_proves_nothing_in_a_run_that_gave_the_controller_no_work():
-    result, _ = search(never, fires=lambda fault: fault.write is None, works=False)
+    result, _ = search(never, fires=lambda fault: fault.write is None, works=False, budget=100)
     assert "no fault fired" in why_nothing_is_proved([result.counts])
 
 
 def test_an_expiry_after_which_the_controller_does_no_work_is_a_finding():
-    result, _ = search(lambda fired, _: fired, fires=lambda fault: fault.write is None, works=False)
+    result, _ = search(lambda fired, _: fired, fires=lambda fault: fault.write is None, works=False, budget=100)
     assert result.message.endswith("Replay: expiry")
 
 
@@ -157,3 +157,12 @@ def test_a_crash_that_comes_back_is_narrowed():
         run.crash = ControllerCrash("It exited with status 2.") if "lost-reply:create:Pod:2" in fired else None
 
     assert search(fails)[0].message.endswith("Replay: lost-reply:create:Pod:2")
+
+
+def test_a_chosen_fault_that_never_fires_is_named_with_the_writes_that_there_are():
+    only = [PlannedFault.parse(text) for text in ("500:create:Pod:1", "500:update:Toy/status:1")]
+    result, _ = search(never, fires=only[0].__eq__, only=only)
+
+    assert result.notes == [
+        "500:update:Toy/status:1 never fired. The clean run's writes: create:Pod:1 to 3, update:Toy.a.b/status:1."
+    ]

@@ -56,10 +56,7 @@ class PlannedFault:
     @property
     def spelling(self) -> str:
         """What `parse` reads."""
-        if self.write is None:
-            return self.effect
-        verb, kind, subresource = self.write
-        return f"{self.effect}:{verb}:{kind.qualified}{subresource and '/'}{subresource}:{self.nth}"
+        return self.effect if self.write is None else f"{self.effect}:{spell(self.write)}:{self.nth}"
 
     @property
     def code(self) -> int | None:
@@ -75,6 +72,11 @@ class PlannedFault:
         if self.effect == EXPIRY:
             return f"its watches expired and the events after {describe_write(self.write, self.nth)} unseen"
         return describe_fault(self.effect, self.write, self.nth)
+
+
+def spell(write: WriteType) -> str:
+    verb, kind, subresource = write
+    return f"{verb}:{kind.qualified}{subresource and '/'}{subresource}"
 
 
 def plan_runs(

@@ -1,13 +1,15 @@
 """Which runs a test gets after its clean run, and what they show."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kubeproof.conformance._checks.finding_text import describe
+from kubeproof.conformance._checks.keys import WriteType
 from kubeproof.conformance._checks.outcomes import Finding, Unjudged
 from kubeproof.conformance._checks.reruns.counts import FaultCounts
-from kubeproof.conformance._checks.reruns.faults import PlannedFault, plan_runs
+from kubeproof.conformance._checks.reruns.faults import PlannedFault, plan_runs, spell
 from kubeproof.conformance._checks.reruns.options import FaultOptions
 from kubeproof.conformance._checks.reruns.rerun import Recovery, Rerun
 from kubeproof.conformance._checks.timeouts import Pace
@@ -67,6 +69,8 @@ class FaultSearch:
             result.outcome, result.message = "unjudged", str(problem)
         if self._crashes and result.outcome != "failed":  # a crash needs no confirmation
             self._fail(min(self._crashes, key=lambda run: len(run.fired)))
+        if missed := [it.spelling for it in dict.fromkeys(self._options.only) if it not in self._fired]:
+            result.notes.append(f"{', '.join(missed)} never fired. The clean run's writes: {_writes_of(clean)}.")
         tried, fired, survived = len(self._tried), len(self._fired), len(self._survived)
         result.counts = FaultCounts(sum(map(len, plan)), tried, fired, survived, self._runs)
         return result
@@ -178,6 +182,12 @@ class FaultSearch:
 def _count(faults: Sequence[PlannedFault]) -> str:
     effects = ", ".join(dict.fromkeys(fault.effect for fault in faults))
     return f"{len(faults)} fault{'s' * (len(faults) > 1)} ({effects})"
+
+
+def _writes_of(run: Rerun) -> str:
+    """As a fault spells them."""
+    counts = Counter(map(WriteType.of, run.log.changes))
+    return ", ".join(f"{spell(it)}:1" + f" to {count}" * (count > 1) for it, count in counts.items()) or "none"
 
 
 def _circumstance(faults: Sequence[PlannedFault]) -> str:
