@@ -44,6 +44,7 @@ def test_exec_refuses(toys, monkeypatch, capsys, arguments, message):
         ("--kube-collect=kuttl", "kubectl-kuttl is not on PATH; install it with `kubectl krew install kuttl`"),
         ("--kube-fault=kill", "'kill' is no fault"),
         ("--kube-faults --kube-fault-budget=many", "--kube-fault-budget must be a whole number"),
+        ("--kube-faults --kube-patience=5s", "--kube-patience must be a number of seconds, not '5s'"),
         ("--kube-faults --kube-implementation=running.toml", "running.toml has no command"),
         ("--kube-faults --kube-cluster=existing --kube-context=a", "give --kube-disruptive"),
         ("--kube-faults --kube-keep -n2", "leave out -n"),
@@ -57,3 +58,16 @@ def test_pytest_refuses(pytester, monkeypatch, arguments, message):
         pytester.parseconfigure(*arguments.split())
     assert message in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+SKIPPED = "import pytest\n@pytest.mark.skip\ndef test_it(kube): ..."
+
+
+def test_faults_prove_nothing_if_every_test_is_skipped(project):
+    project.write("test_it.py", SKIPPED)
+    assert "this proves nothing: no test that uses the cluster passed" in project.run("--kube-faults", status=1)
+
+
+def test_a_plan_of_the_fixtures_needs_no_faults(project):
+    project.write("test_it.py", SKIPPED + "\ndef test_other(kube): ...")
+    assert "SETUP    F kube" in project.run("--kube-faults", "--setup-plan")

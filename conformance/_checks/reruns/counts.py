@@ -22,10 +22,12 @@ def describe_counts(counts: Sequence[FaultCounts]) -> str:
 
 def why_nothing_is_proved(counts: Sequence[FaultCounts]) -> str | None:
     total = _total(counts)
+    if not counts:
+        return "no fault fired, so this proves nothing: no test that uses the cluster passed and could get faults"
     if not total.offered:
         return "no fault fired, so this proves nothing: the controller changed nothing in a clean run"
     if not total.fired:
-        return "no fault fired, so this proves nothing: the controller did not repeat the writes of the clean run"
+        return "no fault fired, so this proves nothing: the controller did not make the writes that they waited for"
     return None if total.survived else "no fault could be judged, so this proves nothing"
 
 

@@ -21,6 +21,8 @@ def register(config: pytest.Config) -> None:
         options = fault_options_of(config)
     except ValueError as error:
         raise pytest.UsageError(f"kubeproof: {error}.") from None
+    if config.getoption("setuponly", False) or config.getoption("setupplan", False):  # no test runs
+        return
     runs = ProxiedRuns(options)
     for plugin in (runs, _Protocol(runs, options), *[FaultSummary()] * (not hasattr(config, "workerinput"))):
         config.pluginmanager.register(plugin)

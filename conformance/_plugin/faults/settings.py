@@ -22,17 +22,24 @@ def fault_options_of(config: pytest.Config) -> FaultOptions:
         raise ValueError("the faults would hit all that the controller does on that cluster; give --kube-disruptive")
     if config.getoption("numprocesses", None) and (options.cluster != "embedded" or options.keep):
         raise ValueError("under faults a test needs its cluster alone, and these workers would share one; leave out -n")
-    patience = setting(config, "patience")
     numbers = {"budget": options.fault_budget, "seed": options.fault_seed}
     for name, text in numbers.items():
         if text and not text.isdecimal():
             raise ValueError(f"--kube-fault-{name} must be a whole number, not {text!r}")
     return FaultOptions(
         only=[PlannedFault.parse(text) for text in options.fault],
-        patience=float(patience) if patience else None,
+        patience=_patience_of(config),
         time_scale=options.timeout_scale,
         **{name: int(text) for name, text in numbers.items() if text},
     )
+
+
+def _patience_of(config: pytest.Config) -> float | None:
+    text = setting(config, "patience")
+    try:
+        return float(text) if text else None
+    except ValueError:
+        raise ValueError(f"--kube-patience must be a number of seconds, not {text!r}") from None
 
 
 def replay_command(item: pytest.Item, faults: Sequence[PlannedFault]) -> str:

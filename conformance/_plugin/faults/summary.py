@@ -15,7 +15,7 @@ class FaultSummary:
         self._problem: str | None = None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self._has_run_tests |= report.when == "call"
+        self._has_run_tests |= report.when == "call" or report.skipped
         if seen := getattr(report, ATTRIBUTE, None):
             counts, notes = seen
             self._counts.append(FaultCounts(*counts))
