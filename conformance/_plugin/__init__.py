@@ -35,6 +35,8 @@ def pytest_configure(config: pytest.Config) -> None:
         from kubeproof.conformance._plugin.faults import protocol
 
         protocol.register(config)
+    elif idle := [name for name in ("budget", "seed") if config.getoption(f"kube_fault_{name}")]:
+        raise pytest.UsageError(f"--kube-fault-{idle[0]} needs --kube-faults")
     if chosen.cluster == "kind":
         from kubeproof.conformance._plugin import kind_cluster
 

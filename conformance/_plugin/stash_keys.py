@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # On the config, once a test has needed it.
 STATE: "pytest.StashKey[PluginState]" = pytest.StashKey()
+# On the config: why a run under faults proves nothing.
+NOTHING_PROVED = pytest.StashKey[str]()
 
 # On a test, a module or the session, while it uses a cluster.
 TEST_CONTEXT: "pytest.StashKey[TestContext]" = pytest.StashKey()

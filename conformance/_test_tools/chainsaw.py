@@ -29,19 +29,10 @@ class _Configuration:
         self._spec = dig(next(iter(objects_in(file)), None), "spec") if file else None
         self.test_file = str(self._value("discovery", "testFile") or TEST_FILE)
         self.include = str(self._value("discovery", "includeTestRegex") or "")
-        self.has_filter = bool(self.include or self._value("discovery", "excludeTestRegex"))
+        self.exclude = str(self._value("discovery", "excludeTestRegex") or "")
         # Full names tell a test from a namesake in a subfolder, but would change what the project's filters match.
-        self.has_full_names = bool(self._value("discovery", "fullName")) or not self.has_filter
+        self.has_full_names = bool(self._value("discovery", "fullName")) or not (self.include or self.exclude)
         self.is_serial = self._value("execution", "parallel") == 1
-
-    def includes(self, name: str) -> bool:
-        """As `go test -run` decides. Our own --include-test-regex takes the place of the project's."""
-        with suppress(re.error):
-            return any(
-                all(map(re.search, _split(alternative, "/"), name.split("/")))
-                for alternative in _split(self.include, "|")
-            )
-        return True
 
     def _value(self, section: str, key: str) -> Any:
         """v1alpha2 has sections, and v1alpha1 has none."""
@@ -65,8 +56,9 @@ def _find_tests(folder: Path, root: Path) -> list[ToolTest]:
             requirements=requirements_in(objects),
             arguments=("test", "--no-color", *options, "--", relative),
             cwd=cwd,
-            is_left_out=not configuration.includes(go_name),
-            may_be_left_out=configuration.has_filter,
+            # Our own --include-test-regex takes the place of the project's.
+            is_left_out=not _may_match(configuration.include, go_name),
+            may_be_left_out=bool(configuration.exclude) and _may_match(configuration.exclude, go_name),
             runs_alone=configuration.is_serial or any(dig(obj, "spec", "concurrent") is False for obj in objects),
         )
 
@@ -79,6 +71,13 @@ def _find_tests(folder: Path, root: Path) -> list[ToolTest]:
     # Without a configuration above them, numbered files are more likely a folder of manifests.
     steps = files_matching(r"\d+-.*\.ya?ml", folder) if settings else []
     return [test(folder.name.lower().replace("_", "-"), steps[0], [])] if steps else []
+
+
+def _may_match(pattern: str, name: str) -> bool:
+    """As `go test -run` decides, if Python can read the pattern."""
+    with suppress(re.error):
+        return any(all(map(re.search, _split(it, "/"), name.split("/"))) for it in _split(pattern, "|"))
+    return True
 
 
 def _split(pattern: str, separator: str) -> list[str]:

@@ -176,6 +176,14 @@ class TestPytest:
         guest_toys.kubeproof("gate", "report", status=status)
         assert f'"outcome": "{outcome}"' in (guest_toys.folder / "report" / "report.json").read_text()
 
+    def test_the_gate_refuses_a_run_in_which_no_fault_fired(self, guest_toys):
+        for other_tests in ("chainsaw", "kuttl"):
+            shutil.rmtree(guest_toys.folder / other_tests)
+        guest_toys.write("conftest.py", MARKING)
+        under_pytest(guest_toys, "correct", "-k", "nothing", "--kube-report=report", status=1)
+
+        assert "no fault fired, so this proves nothing" in guest_toys.kubeproof("gate", "report", status=1)
+
 
 def test_the_counts_of_a_worker_reach_the_summary(toys):
     assert "2 faults fired, of 2 tried" in under_pytest(toys, "correct", "-n1", "--kube-fault-budget=1", status=0)

@@ -46,6 +46,19 @@ def test_the_projects_own_selection_is_kept(tmp_path, spec, is_left_out):
     assert test.is_left_out == is_left_out
 
 
+@pytest.mark.parametrize(
+    ("spec", "may_be_left_out"),
+    [
+        ("{excludeTestRegex: chainsaw/rea}", True),
+        ("{excludeTestRegex: chainsaw/other}", False),
+        ("{includeTestRegex: chainsaw/rea}", False),
+    ],
+)
+def test_only_a_filter_that_matches_excuses_a_test_that_never_ran(tmp_path, spec, may_be_left_out):
+    [test] = find("chainsaw", tmp_path, {".chainsaw.yaml": f"spec: {spec}", "a/chainsaw-test.yml": TEST}, "a")
+    assert test.may_be_left_out == may_be_left_out
+
+
 def test_a_configured_file_name_is_used_and_a_broken_file_is_still_a_test(tmp_path):
     files = {"e2e/.chainsaw.yaml": "spec: {testFile: case, parallel: 1}", "e2e/a/case.yaml": "{"}
     [test] = find("chainsaw", tmp_path, files, "e2e/a")

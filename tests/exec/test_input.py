@@ -47,6 +47,8 @@ def test_exec_refuses(toys, monkeypatch, capsys, arguments, message):
         ("--kube-faults --kube-patience=5s", "--kube-patience must be a number of seconds, not '5s'"),
         ("--kube-faults --kube-implementation=running.toml", "running.toml has no command"),
         ("--kube-faults --kube-cluster=existing --kube-context=a", "give --kube-disruptive"),
+        ("--kube-fault-budget=2", "--kube-fault-budget needs --kube-faults"),
+        ("--kube-fault-seed=2", "--kube-fault-seed needs --kube-faults"),
         ("--kube-faults --kube-keep -n2", "leave out -n"),
     ],
 )

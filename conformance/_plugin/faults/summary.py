@@ -3,6 +3,7 @@
 import pytest
 
 from kubeproof.conformance._checks import FaultCounts, describe_counts, why_nothing_is_proved
+from kubeproof.conformance._plugin.stash_keys import NOTHING_PROVED
 
 ATTRIBUTE = "kubeproof_faults"
 
@@ -22,9 +23,10 @@ class FaultSummary:
             self._notes += [f"note: {report.nodeid}: {note}" for note in notes]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._has_run_tests and session.exitstatus == pytest.ExitCode.OK:
-            self._problem = why_nothing_is_proved(self._counts)
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED if self._problem else session.exitstatus
+        if self._has_run_tests and (problem := why_nothing_is_proved(self._counts)):
+            session.config.stash[NOTHING_PROVED] = problem  # the gate may accept the tests that failed
+            if session.exitstatus == pytest.ExitCode.OK:
+                self._problem, session.exitstatus = problem, pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         if not self._has_run_tests:

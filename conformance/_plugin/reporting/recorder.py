@@ -18,7 +18,7 @@ from kubeproof.conformance._plugin.reporting.catalogue import collect_catalogue
 from kubeproof.conformance._plugin.reporting.identity import suite_of_run
 from kubeproof.conformance._plugin.reporting.pytest_reports import ReportsOfOneTest
 from kubeproof.conformance._plugin.reporting.suites import suite_in
-from kubeproof.conformance._plugin.stash_keys import STATE
+from kubeproof.conformance._plugin.stash_keys import NOTHING_PROVED, STATE
 from kubeproof.conformance._report import (
     Catalogue,
     Outcome,
@@ -106,6 +106,8 @@ class Recorder:
     def _finish(self, session: pytest.Session) -> None:
         if session.exitstatus == pytest.ExitCode.INTERNAL_ERROR:
             self._problems.append("pytest ended in an internal error.")
+        if NOTHING_PROVED in self._config.stash:
+            self._problems.append(f"Under faults: {self._config.stash[NOTHING_PROVED]}")
         state = self._config.stash.get(STATE, None)
         # Otherwise a test's own result has already told of the crash.
         if state and state.crashed and all(it.conclude().outcome is Outcome.PASSED for it in self._tests.values()):
