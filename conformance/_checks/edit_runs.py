@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from kubeproof.conformance._checks.baseline import Baseline, State
 from kubeproof.conformance._checks.change_search import ChangeSearch, Results
 from kubeproof.conformance._checks.coverage import FieldCoverage
-from kubeproof.conformance._checks.edit import Change, Edit, in_words
+from kubeproof.conformance._checks.edit import Change, Edit, edited, in_words
 from kubeproof.conformance._checks.edit_sources import MOST_EDITS_AT_ONCE, Alternatives, EditSources, packed
 from kubeproof.conformance._checks.edit_steps import EditSteps
 from kubeproof.conformance._checks.instance import WriteLog
 from kubeproof.conformance._checks.keys import WriteType
-from kubeproof.conformance._checks.outcomes import Disagreement
+from kubeproof.conformance._checks.outcomes import Disagreement, Unjudged
 from kubeproof.conformance._checks.phases import EditPhase
 
 if TYPE_CHECKING:
@@ -75,8 +75,28 @@ class EditRecorder:
             self._ctx.note("No edit was tried, as none that the API accepts has a steady effect.")
         return self._phases
 
+    def require_stored(self, change: Change) -> None:
+        """Raise Unjudged if a change from --edit names no field, or leaves the stored subject as it is."""
+        ctx = self._ctx
+        ctx.baseline.learn()
+        ctx.reset()  # its webhooks must answer
+        content = self._content(change)
+        if content is None:
+            cause = ctx.instances.unknown_fields(change)
+        elif content != self._content(()):
+            cause = None
+        elif edited(ctx.sample.subject, change) == ctx.sample.subject:
+            cause = "the sample is already so"
+        else:
+            cause = "a default or a webhook makes it as the sample is"
+        if cause:
+            raise Unjudged(f"with {in_words(change)} the {ctx.sample.kind} does not change: {cause}. Correct --edit")
+
     def _given(self) -> list[Change]:
-        return [self._options.edits] if self._options.edits else []
+        if not self._options.edits:
+            return []
+        self.require_stored(self._options.edits)
+        return [self._options.edits]
 
     def _content(self, change: Change) -> object:
         if (stored := self._ctx.instances.admitted(change)) is None:

@@ -72,6 +72,14 @@ class SampleInstances:
             return self._dry_run(self.sample.name, change)
         return None
 
+    def unknown_fields(self, change: Change) -> str | None:
+        """What the API says if the change has a field that the schema lacks."""
+        try:
+            self._dry_run(self.sample.name, change)
+        except ApiError as error:
+            return error.message if "strict decoding error" in error.message else None
+        return None
+
     def new(self, name: str | None = None, namespace: str | None = None, *, change: Change = ()) -> SampleInstance:
         """An instance that is yet to be created, in a namespace that holds its dependencies."""
         name = name or (self.new_name() if self.can_be_renamed else self.sample.name)

@@ -82,6 +82,7 @@ def missed_state(ctx: CheckContext) -> None:
 def _pairs_of_edits(ctx: CheckContext) -> list[Change]:
     """Edits that are undone, numbers that move twice, and edits of two fields."""
     if ctx.options.edits:
+        ctx.edits.require_stored(ctx.options.edits[:1])
         return [ctx.options.edits]
     share = max(ctx.options.budget // 6, 1)
     telling = [phase.change[0] for phase in ctx.edits.phases()]

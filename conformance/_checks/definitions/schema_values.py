@@ -9,7 +9,7 @@ from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.edit import Change, in_words
 from kubeproof.conformance._checks.edit_sources import EditSources
-from kubeproof.conformance._checks.edit_steps import EditSteps
+from kubeproof.conformance._checks.edit_steps import EditSteps, Judgement
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, Refused, TrialFailure, require_none
 from kubeproof.conformance._checks.phases import CREATION
@@ -37,7 +37,7 @@ def schema_values(ctx: CheckContext) -> None:
         ctx.wait.settle(quiet_period=ctx.wait.long_quiet_period)
         _require_no_panic(steps.log)
         _require_service(ctx)
-        results = {change: _busy_loop(ctx, instance) for change, instance in instances.items()}
+        results = {change: _judge(ctx, steps, change, instance) for change, instance in instances.items()}
         # A finalizer may stumble over what the creation left out.
         ctx.instances.delete(*instances.values())
         ctx.wait.settle()
@@ -53,6 +53,14 @@ def schema_values(ctx: CheckContext) -> None:
         ctx.edits.coverage.add(search.judged)
     if search.judged == {()}:
         raise NotApplicable("the API accepts no other value that was tried")
+
+
+def _judge(ctx: CheckContext, steps: EditSteps, change: Change, instance: SampleInstance) -> Judgement:
+    """A controller that declines one of several values may never have come to the others."""
+    if loop := _busy_loop(ctx, instance):
+        return loop
+    is_packed = len(change) > 1 and not ctx.options.edits
+    return None if is_packed and steps.is_unserved(instance, ctx.instances.state(instance), change) else []
 
 
 def _require_no_panic(log: ControllerLog) -> None:
