@@ -6,7 +6,7 @@ from random import Random
 from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj
-from kubeproof._formats.redaction import holds_credential
+from kubeproof._formats.redaction import holds_credential, redact_text
 from kubeproof.conformance._checks.edit import Change, Edit, Location
 from kubeproof.conformance._checks.keys import SECRET, GroupKind
 from kubeproof.conformance._checks.schema import Field, fields_of, type_of, values_schema
@@ -91,7 +91,8 @@ class EditSources:
         fields = [*self._present, *(it for it in self._absent if it.absent_levels <= 2)]
         for field in fields:
             if field.type == "string" and _IMAGE.search(field.name):
-                texts = self._values.instead_of(field.value or f"{WORD}:1", field.schema)
+                image = None if self._is_credential(field) else field.value
+                texts = self._values.instead_of(image or f"{WORD}:1", field.schema)
                 yield [field.set_to(text, is_guess=True) for text in texts]
         for field in fields:
             if not _is_declarative(field) or "enum" in field.schema:
@@ -113,7 +114,9 @@ class EditSources:
         if field.type in ("object", "array"):
             return
         if self._is_credential(field):
-            yield [field.set_to(it) for it in self._values.new("", {"type": "string", "format": self._format(field)})]
+            texts = self._values.new("", {"type": "string", "format": self._format(field)})
+            # Any text will do for a password, but not for a URL that holds one.
+            yield [field.set_to(it, is_guess=not self._is_secret and _is_redacted(field.value)) for it in texts]
             return
         values = self._values.instead_of(field.value, field.schema)
         edits = [field.set_to(it, is_guess=isinstance(it, str) and "enum" not in field.schema) for it in values]
@@ -196,9 +199,13 @@ def _extremes(field: Field) -> Iterator[Any]:
 def _credentials_in(value: Any, location: Location) -> Iterator[Location]:
     if isinstance(value, dict | list):
         for step, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(value, dict) and holds_credential(value, step):
+            if _is_redacted(item) or (isinstance(value, dict) and holds_credential(value, step)):
                 yield (*location, step)
             yield from _credentials_in(item, (*location, step))
+
+
+def _is_redacted(value: Any) -> bool:
+    return isinstance(value, str) and redact_text(value) != value
 
 
 def _is_declarative(field: Field) -> bool:

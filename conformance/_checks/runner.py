@@ -176,5 +176,7 @@ class CheckRunner:
                     text += f"\nSaved as a test: {save_test(folder, check.name, text.splitlines()[0], replay)}"
                 except OSError as error:
                     text += f"\nNo test could be saved in {folder}: {error.strerror}"
+                except ValueError as error:
+                    text += f"\nNo test was saved: {error}"
             texts.append(text)
         return "\n\n".join(texts)

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from kubeproof._formats.redaction import redact_text
+
 _TEXT = """\
 import subprocess
 import sys
@@ -25,7 +27,13 @@ def test_{name}(tmp_path):
 
 
 def save_test(folder: Path, check: str, finding: str, replay: list[str]) -> Path:
-    """An earlier test of the same command is left as it is, and no other file is overwritten. Raises OSError."""
+    """An earlier test of the same command is left as it is, and no other file is overwritten.
+
+    Raises OSError, or ValueError if the test would hold a credential.
+    """
+    for argument in replay[2:]:
+        if (shown := redact_text(argument)) != argument:
+            raise ValueError(f"it would hold the credential in {shown}")
     folder.mkdir(parents=True, exist_ok=True)
     name, number = re.sub(r"\W", "_", check), 1
     arguments = "\n".join(f"        {argument!r}," for argument in replay[2:])

@@ -8,6 +8,7 @@ from kubeproof._formats.objects import Obj
 from kubeproof.conformance._checks.edit import Edit, Location
 
 _NOT_EDITED = ("apiVersion", "kind", "metadata", "status")
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _MOST_ABSENT_LEVELS = 4
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 
@@ -53,7 +54,7 @@ def fields_of(manifest: Obj, schema: Obj, required_part: Callable[[Obj], Obj]) -
     """
 
     def below(location: Location, value: Any, schema: Obj) -> Iterator[Field]:
-        if isinstance(value, list) and value:
+        if isinstance(value, list) and value and value[0] is not None:
             yield from present((*location, 0), value[0], schema.get("items", {}))
         elif isinstance(value, dict):
             properties = schema.get("properties", {})
@@ -83,5 +84,5 @@ def fields_of(manifest: Obj, schema: Obj, required_part: Callable[[Obj], Obj]) -
     yield from below((), manifest, schema)
     for part in () if schema else ("labels", "annotations"):
         for key, value in (manifest["metadata"].get(part) or {}).items():
-            if not key.startswith("kubeproof.test/"):
+            if key != _LAST_APPLIED and not key.startswith("kubeproof.test/"):
                 yield Field(("metadata", part, key), {}, value)

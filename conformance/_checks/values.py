@@ -38,6 +38,8 @@ class Values:
         """Values near a scalar, best first."""
         if "enum" in schema:
             return [it for it in schema["enum"] if it not in (value, None)]
+        if value is None:
+            return []
         if isinstance(value, bool):
             return [not value]
         if isinstance(value, int | float):
@@ -62,7 +64,8 @@ class Values:
             return [{WORD: value} for value in self.new("", values)]
         if kind == "object":
             optional = {key: own for key, own in schema.get("properties", {}).items() if key in _IDENTIFYING}
-            filled = {key: self.new(key, own)[0] for key, own in optional.items() if type_of(own) == "string"}
+            texts = {key: self.new(key, own) for key, own in optional.items() if type_of(own) == "string"}
+            filled = {key: each[0] for key, each in texts.items() if each}
             return [filled | self.least(schema), self.least(schema)]
         if kind == "boolean":
             return [True]
@@ -94,7 +97,7 @@ class Values:
         word = WORD.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
         if not (pattern := schema.get("pattern")):
             return [word]
-        with suppress(re.error, KeyError, ValueError):  # Go's syntax has parts that Python's lacks
+        with suppress(re.error, LookupError, ValueError):  # Python lacks parts of Go's syntax, and Xeger has only ASCII
             generator = Xeger(Random(f"{self._seed} {pattern}"))
             texts = [word, "1", "1h", "1.0.0", *sorted((generator.xeger(pattern) for _ in range(5)), key=len)]
             return [text for text in texts if re.search(pattern, text)] or [word]

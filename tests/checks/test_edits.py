@@ -1,17 +1,22 @@
 """Edits: how they are written, where they come from, and how they are grouped."""
 
+from base64 import b64encode
 from pathlib import Path
 from random import Random
 
 import jsonschema
 import pytest
 
+from kubeproof._formats.redaction import redact_text, remember_secret
 from kubeproof.cluster import load_manifests
 from kubeproof.conformance._checks.edit import Edit, edited, merge_patch
 from kubeproof.conformance._checks.edit_sources import EditSources, packed
-from kubeproof.conformance._checks.values import Values
+from kubeproof.conformance._checks.saved_test import save_test
+from kubeproof.conformance._checks.values import WORD, Values
 
 ZOO = Path(__file__).with_name("zoo")
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+ONLY_DEFAULT = {"type": "string", "enum": ["a"], "default": "a"}
 CRATE = load_manifests(ZOO / "crate.yaml")[0]
 [SCHEMA] = (
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
@@ -106,6 +111,14 @@ def test_a_field_that_halts_the_controller_is_tried_only_for_crashes():
     [
         {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"}, "stringData": {"login": "hunter2"}},
         thing({"password": "hunter2", "users": [{"name": "a", "password": "hunter2"}], "db": {"token": "hunter2"}})[0],
+        thing({"url": "postgres://app:hunter2@db:5432", "image": "oci://app:hunter2@registry/web:1"})[0],
+        thing({"args": ["--token=hunter2"], "hosts": {"a": "https://app:hunter2@db"}})[0],
+        {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": "a", "annotations": {LAST_APPLIED: '{"stringData":{"login":"hunter2"},"v":1}'}},
+            "stringData": {"login": "hunter2"},
+        },
         thing({"env": [{"name": "DB_PASSWORD", "value": "hunter2"}]})[0],
     ],
 )
@@ -116,6 +129,40 @@ def test_no_edit_shows_a_credential(manifest):
 
     assert found
     assert [it for it in found if "hunter" in it] == []
+
+
+@pytest.mark.parametrize("argument", ["--token=hunter2", '--edit=spec.url="postgres://app:hunter2@db"'])
+def test_no_test_is_saved_with_a_credential(tmp_path, argument):
+    with pytest.raises(ValueError, match="<redacted>") as refusal:
+        save_test(tmp_path, "spec-edit", "It is stale.", ["kubeproof", "check", argument])
+
+    assert "hunter2" not in str(refusal.value)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("data", [WORD, f"user=app\npassword={WORD}"])
+def test_our_filler_is_no_secret(data):
+    replay = f"kubeproof check --edit=data.a={b64encode(WORD.encode()).decode()}"
+
+    remember_secret(b64encode(data.encode()).decode())
+
+    assert redact_text(replay) == replay
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        thing({}, properties={"a": {"type": "array", "items": {"properties": {"name": ONLY_DEFAULT}}}}),
+        thing({}, properties={"a": {"type": "string", "pattern": r"^[^\x00-\x7F]+$"}}),
+        thing({"a": [None]}, properties={"a": {"type": "array", "items": {"type": "integer", "nullable": True}}}),
+        thing({"a": ["b", None]}),
+    ],
+    ids=["an enum of one", "a pattern without ASCII", "a first item that is null", "a last item that is null"],
+)
+def test_an_odd_schema_or_sample_gives_edits(sample):
+    sources = EditSources(*sample)
+
+    assert texts([*sources.ordinary(), *sources.boundary(), *sources.unservable()])
 
 
 def test_a_seed_fixes_the_order():
