@@ -132,7 +132,9 @@ class Dependencies:
                 labels = {part: dig(obj, "metadata", part, default={}) for part in ("labels", "annotations")}
                 self._objects.patch(key, {"metadata": labels})
             else:
-                self.namespaces[name].append(self._create_dependency(self._sample.moved(obj, name)))
+                copy = self._sample.moved(obj, name)
+                self.namespaces[name].append(self._create_dependency(copy))
+                self._created[Key.of(copy)] = copy  # Kubernetes may have made it first, as ServiceAccount default
         return name
 
     def _create_shared(self) -> None:

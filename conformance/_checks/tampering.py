@@ -53,7 +53,7 @@ def stranger_like(child: Obj) -> Obj:
     spec = stranger.get("spec", {})
     for name in _ALLOCATED:
         spec.pop(name, None)
-    if stranger["kind"] == "Job":
+    if GroupKind.of(stranger) == GroupKind("batch", "Job"):
         spec.pop("selector", None)
         spec["template"].pop("metadata", None)
     return edited(stranger, _edits(stranger, [it for it in _telling_fields(stranger, {}) if it.name != "replicas"]))

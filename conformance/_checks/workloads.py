@@ -60,6 +60,7 @@ def outdated_unready_pods(workloads: list[Obj], objects: Objects) -> list[Obj]:
         pod
         for pod, workload in pods_of(workloads, objects)
         if GroupKind.of(workload) == STATEFUL_SET
+        and workload["metadata"]["uid"] in (it["uid"] for it in dig(pod, "metadata", "ownerReferences", default=[]))
         and dig(workload, "spec", "updateStrategy", "type") == "RollingUpdate"
         and dig(workload, "status", "observedGeneration") == workload["metadata"]["generation"]
         and dig(pod, "metadata", "labels", "controller-revision-hash") != dig(workload, "status", "updateRevision")
