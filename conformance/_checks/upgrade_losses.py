@@ -1,20 +1,36 @@
-"""What an upgrade has cost an instance: children that are lost or recreated, and generated data of its Secrets."""
+"""What an upgrade has cost an instance: lost or recreated children, generated data of its Secrets, and its status."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import Obj, dig, is_true
 from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Path, flatten, replacing, spell
 from kubeproof.conformance._checks.keys import SECRET, GroupKind, Key
 from kubeproof.conformance._checks.outcomes import Difference
+from kubeproof.conformance._checks.status import complaints
 
 CLAIM = GroupKind("", "PersistentVolumeClaim")
 
 _VOLUMES = (CLAIM, GroupKind("", "PersistentVolume"))
 # These can hardly be changed, so a new version has to replace them.
 _DISPOSABLE = (GroupKind("", "Pod"), GroupKind("batch", "Job"))
+
+
+def new_problems(before: Obj, after: Obj, fresh: Sequence[Obj]) -> Iterator[Difference]:
+    """What the subject's status reports only since the upgrade. A notice that a field is deprecated is no problem."""
+    references = [before, *fresh]
+    problems = {it for it in complaints(after).difference(*map(complaints, references)) if "deprecat" not in it.lower()}
+    for condition in dig(after, "status", "conditions", default=[]):
+        name = dig(condition, "type")
+        if name in ("Ready", "Available") and not is_true(after, name) and all(is_true(it, name) for it in references):
+            problems.add(f"{name} is {dig(condition, 'status')}")
+    for problem in sorted(problems):
+        text = (
+            f"{Key.of(after)} reports a problem that it did not have before, and that a fresh object lacks: {problem}."
+        )
+        yield Difference(f"problem {problem}", text)
 
 
 def lost_objects(before: State, after: State, fresh: State, *, is_same_spec: bool) -> Iterator[Difference]:

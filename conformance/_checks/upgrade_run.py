@@ -13,6 +13,7 @@ from kubeproof.cluster import ClusterError
 from kubeproof.cluster._internal import REQUEST_ERRORS, Api, Query, ignoring
 from kubeproof.conformance import _checks
 from kubeproof.conformance._checks.baseline import State
+from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
 from kubeproof.conformance._checks.keys import GroupKind, Key
 from kubeproof.conformance._checks.outcomes import (
@@ -28,7 +29,7 @@ from kubeproof.conformance._checks.outcomes import (
 from kubeproof.conformance._checks.phases import CREATION
 from kubeproof.conformance._checks.refusals import reason_of, refused_for_good
 from kubeproof.conformance._checks.sample import Sample
-from kubeproof.conformance._checks.upgrade_losses import CLAIM, lost_objects, lost_secret_data
+from kubeproof.conformance._checks.upgrade_losses import CLAIM, lost_objects, lost_secret_data, new_problems
 from kubeproof.conformance._environment import CrdRefused, Environment
 
 if TYPE_CHECKING:
@@ -115,6 +116,8 @@ class UpgradeRun:
         wait, fresh = new.wait, [run.state for run in self._main.baseline.runs]
         self._use_served_versions(instance)
         new.instances.begin_phase(instance)
+        log = new.read_log()
+        subjects = [run.state.objects.get(run.instance.key, {}) for run in self._main.baseline.runs]
         try:
             new.start_controller()
         except NeverActs:
@@ -130,6 +133,8 @@ class UpgradeRun:
                 *lost_objects(before, after, fresh[0], is_same_spec=is_same_spec),
                 *lost_secret_data(before, after, fresh, self._main.exemptions),
                 *self._refusals(instance),
+                *new_problems(before.objects.get(instance.key, {}), after.objects.get(instance.key, {}), subjects),
+                *_panics(log),
             ]
 
         # A correct controller may have nothing to write, so nothing shows when it has looked at the instance.
@@ -225,6 +230,11 @@ class UpgradeRun:
     def _await_quiet(ctx: CheckContext) -> None:
         with suppress(NeverSettled):  # a loop in the old version is no reason not to upgrade
             ctx.wait.settle(quiet_period=_long_silence(ctx))
+
+
+def _panics(log: ControllerLog) -> Iterator[Difference]:
+    if line := log.panic():
+        yield Difference("panic", f"The new version panics, and recovers. Its log has: {line}", final=True)
 
 
 def _long_silence(ctx: CheckContext) -> float:

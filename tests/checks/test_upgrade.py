@@ -17,6 +17,8 @@ FINDINGS = {
     "new-password": "/login: the generated value of data.password is lost",
     "new-selector": "field is immutable",
     "forgets-child": "is left behind",
+    "panics": "The new version panics, and recovers. Its log has: Observed a panic",
+    "complains": "reports a problem that it did not have before, and that a fresh object lacks: status.phase",
 }
 
 

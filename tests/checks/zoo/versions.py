@@ -54,6 +54,10 @@ def reconcile(toy):
         for version in ["new"] if FAULT == "forgets-child" else ["old", "new"]:
             delete("ClusterRole", None, digest(version, uid))
         set_finalizers(toy, [])
+    elif FAULT == "panics" and toy.get("status") == {"version": "old"}:
+        print("Observed a panic: the status has no phase", flush=True)
+    elif FAULT == "complains" and toy.get("status", VERSION) != VERSION:
+        set_status(toy, phase="Failed")
     elif toy.get("status") != VERSION:
         set_finalizers(toy, [OLD_FINALIZER if IS_OLD else NEW_FINALIZER])
         ensure("ClusterRole", {"name": digest(sys.argv[1], uid)})
