@@ -26,7 +26,7 @@ _CLOCK_TIME = re.compile(r"\d:\d\d")
 
 @dataclass(frozen=True)
 class State:
-    """An instance's objects at one moment. A status that the controller never wrote is left out."""
+    """An instance's objects at one moment, the subject first. A status that the controller never wrote is left out."""
 
     objects: dict[Key, Obj]
     children: frozenset[Key]

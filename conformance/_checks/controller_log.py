@@ -43,9 +43,13 @@ class ControllerLog:
         failures = [line for line in self._lines_about(instance) if _FAILED_RECONCILE in line]
         return set(_NO_SUCH_KIND.findall(failures[-1])) if failures[1:] else set()
 
-    def has_failed_connection(self) -> bool:
-        """Whether it tried to reach the application, which does not run in a simulated Pod."""
-        return any(map(_NO_CONNECTION.search, self._lines()))
+    def has_failed_connection(self, instance: SampleInstance | None = None) -> bool:
+        """Whether it tried to reach the application, which does not run in a simulated Pod.
+
+        If the log names the instance, only the lines that do so count.
+        """
+        lines = self._lines_about(instance) if instance else []
+        return any(map(_NO_CONNECTION.search, lines or self._lines()))
 
     def _lines_about(self, instance: SampleInstance) -> list[str]:
         words = [*instance.placeholders, *[instance.key.name] * (not instance.has_unique_name)]

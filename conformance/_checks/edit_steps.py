@@ -103,16 +103,23 @@ class EditSteps:
     def follows(self, instance: SampleInstance, wanted: Baseline) -> Judgement:
         """How an instance differs from what is wanted after its latest change, unless the controller declined that."""
         before, state = self._before[instance], self._instances.state(instance)
-        subject = _subject(instance, state)
         if any(it.key == instance.key and it.path[:1] == ("spec",) for it in wanted.mismatches(state)):
             return None  # a webhook or the controller has filled in the spec, so the two are not comparable
-        differences = [*departures(state, wanted, before), *self._lag(instance, subject)]
+        differences = self._differences(instance, state, wanted)
         if differences and self._has_declined(instance, before, state):
             return None
-        if differences and self.log.has_failed_connection():
+        if any(map(_may_need_application, differences)) and self.log.has_failed_connection(instance):
             # What has to wait for an answer from the application is not the controller's fault.
+            self._ctx.note("Pods, replicas and the status were not always judged: its log shows a failed connection.")
             return [it for it in differences if not _may_need_application(it)] or None
         return differences
+
+    def differences(self, instance: SampleInstance, wanted: Baseline) -> list[Difference]:
+        """How an instance differs from what is wanted, where there is no edit to decline. History is left aside."""
+        return self._differences(instance, self._instances.state(instance), wanted)
+
+    def _differences(self, instance: SampleInstance, state: State, wanted: Baseline) -> list[Difference]:
+        return [*departures(state, wanted, self._before[instance]), *self._lag(instance, _subject(instance, state))]
 
     def _lag(self, instance: SampleInstance, subject: Obj) -> list[Difference]:
         observed, generation = observed_generation(subject), dig(subject, "metadata", "generation")
@@ -159,4 +166,4 @@ def _refused_writes(log: WriteLog) -> set[WriteType]:
 
 def _may_need_application(difference: Difference) -> bool:
     kind, _, path = difference.topic.partition(" ")
-    return kind == POD.qualified or path.startswith(("status", "spec.replicas", "observedGeneration"))
+    return kind in (POD.qualified, "observedGeneration") or path.startswith(("status", "spec.replicas"))

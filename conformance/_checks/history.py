@@ -9,14 +9,17 @@ from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.quantity import parse_quantity
 from kubeproof.conformance._checks.baseline import Baseline, Mismatch, State, tells_outcome
 from kubeproof.conformance._checks.fields import GENERATED, TIME, Path
-from kubeproof.conformance._checks.keys import CLAIM, POD, GroupKind
+from kubeproof.conformance._checks.keys import CLAIM, POD, Key
 from kubeproof.conformance._checks.outcomes import Difference
 from kubeproof.conformance._checks.side_effects import Fact
 
 _VOLUMES = ("PersistentVolumeClaim", "PersistentVolume")
-_RECORDS = re.compile(r"revision|history|snapshot|backup|(^|-)rev-?\d", re.IGNORECASE)
+_RECORD_KINDS = re.compile(r"(?<!Scheduled)(Revision|History|Snapshot|Backup)$")
+_RECORDS = re.compile(r"\b(revisions?|history|rev ?\d+|(snapshot|backup) (v?\d+|[0-9a-f]{6,}))\b")
+_COPIES = re.compile(r"\b(snapshot|backup)\b")
 _FIELDS_ABOUT_THE_PAST = re.compile(r"revision|history|previous|initial|original|created|oldest", re.IGNORECASE)
-_KEEP = re.compile(r"resource-policy|retain|keep|prune", re.IGNORECASE)
+_KEEP = re.compile(r"\b(resource policy|retain(ed)?|keep|prune)\b")
+_BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _NUMBER = re.compile(r"\d+")
 _GENERATION = re.compile(r"generation\W+\d+", re.IGNORECASE)
 _STORAGE: Path = ("spec", "resources", "requests", "storage")
@@ -31,12 +34,13 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
     mismatches = list(wanted.mismatches(after))
     earlier = {(it.difference.topic, repr(it.value)) for it in wanted.mismatches(before)}
     dependent = {topic for topic, _ in earlier}
-    records = {it.key.kind for it in mismatches if it.value is not None and _is_record(it, after, before)}
+    records = {it.key for it in mismatches if it.value is not None and _is_record(it, after, before)}
+    series = {key for key in after.children if any(_is_in_series(key, it, after, before) for it in records)}
 
     def is_wrong(it: Mismatch) -> bool:
         if not it.path and it.value is None:
             return True
-        if it.key.kind in records or "volumeClaimTemplates" in it.path or it.path[-1:] == ("observedGeneration",):
+        if it.key in series or "volumeClaimTemplates" in it.path or it.path[-1:] == ("observedGeneration",):
             return False
         if it.key.kind.name in _VOLUMES:
             return it.path == _STORAGE and _is_less(it.value, it.usual)
@@ -52,7 +56,16 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
     return [*(it.difference for it in mismatches if is_wrong(it)), *_side_effects(after, wanted, before, records)]
 
 
-def _side_effects(after: State, wanted: Baseline, before: State, records: set[GroupKind]) -> Iterator[Difference]:
+def duplicates(after: State, before: State, usual: Baseline) -> list[Difference]:
+    """The kinds of which an instance has more children than it had, and more than in a clean run."""
+    most = before.shape | usual.shape
+    return [
+        Difference(f"{kind.qualified} extra", f"It has {after.shape[kind]} {kind}, where {most[kind]} should be.")
+        for kind in sorted(after.shape - most)
+    ]
+
+
+def _side_effects(after: State, wanted: Baseline, before: State, records: set[Key]) -> Iterator[Difference]:
     usual, effects = wanted.side_effects, wanted.side_effects_of(after)
     if rollouts := list(usual.unfinished_rollouts(effects)):
         yield from rollouts
@@ -87,21 +100,49 @@ def _is_record(mismatch: Mismatch, after: State, before: State) -> bool:
     key = mismatch.key
     if key not in after.children:
         return False
-    metadata = after.objects[key]["metadata"]
     is_new_and_extra = not mismatch.path and key not in before.objects
     if key.kind.name == "Job" and (is_new_and_extra or mismatch.path == ("metadata", "name")):
         return True
-    stem = _NUMBER.sub("", key.name)
-    is_next = any(it.kind == key.kind and _NUMBER.sub("", it.name) == stem for it in before.children - {key})
+    is_next = any(it.kind == key.kind and _stem(it) == _stem(key) for it in before.children - {key})
     is_longer = after.shape[key.kind] > before.shape[key.kind]
-    words = [key.kind.name, key.name, *dig(metadata, "labels", default={})]
-    return not mismatch.path and (any(map(_RECORDS.search, words)) or (is_new_and_extra and is_next and is_longer))
+    return not mismatch.path and (
+        _is_called_a_record(key, after, before) or (is_new_and_extra and is_next and is_longer)
+    )
+
+
+def _is_in_series(key: Key, record: Key, after: State, before: State) -> bool:
+    return key.kind == record.kind and (
+        key.kind.name == "Job" or _stem(key) == _stem(record) or _is_called_a_record(key, after, before)
+    )
+
+
+def _is_called_a_record(key: Key, after: State, before: State) -> bool:
+    """The instance's own name does not count. A backup with no number is one only if the change gave it its data."""
+    obj, subject = after.objects[key], next(iter(after.objects))
+    name = _words(key.name)
+    if subject not in after.children:
+        name = re.sub(rf"\b{_words(subject.name)}\b", "", name, count=1)
+    labels = [_words(it.rpartition("/")[2]) for it in dig(obj, "metadata", "labels", default={})]
+    has_new_data = obj.get("data") != before.objects.get(key, {}).get("data")
+    return bool(
+        _RECORD_KINDS.search(key.kind.name)
+        or any(map(_RECORDS.search, [name, *labels]))
+        or (_COPIES.search(name) and (has_new_data or dig(obj, "metadata", "generateName")))
+    )
+
+
+def _stem(key: Key) -> str:
+    return _NUMBER.sub("", key.name)
+
+
+def _words(name: str) -> str:
+    return _BETWEEN_WORDS.sub(" ", name).lower()
 
 
 def _is_kept(obj: Obj) -> bool:
     """An immutable object may still be in use by the Pods of an older template."""
     marks = {**dig(obj, "metadata", "labels", default={}), **dig(obj, "metadata", "annotations", default={})}
-    return bool(obj.get("immutable") or any(map(_KEEP.search, marks)))
+    return bool(obj.get("immutable") or any(_KEEP.search(_words(it)) for it in marks))
 
 
 def _is_bookkeeping(mismatch: Mismatch, *, counters: bool = True) -> bool:

@@ -11,7 +11,7 @@ from kubeproof.conformance._checks.baseline import Baseline
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.edit import Change, in_words
 from kubeproof.conformance._checks.edit_steps import EditSteps
-from kubeproof.conformance._checks.history import departures
+from kubeproof.conformance._checks.history import departures, duplicates
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.keys import POD, GroupKind, Key
 from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, require_none
@@ -33,15 +33,16 @@ def time_travel(ctx: CheckContext) -> None:
     ctx.baseline.learn()
     _require_older_view(ctx)
 
-    def confirm(moment: str, history: _History, *, subject_lags: bool = False) -> None:
+    def confirm(moment: str, history: _History, *, is_recreation: bool = False, subject_lags: bool = False) -> None:
         ctx.progress(f"restarting on the view of {moment}")
-        trial = partial(_restart_in_the_past, ctx, history, subject_lags=subject_lags)
+        trial = partial(_restart_in_the_past, ctx, history, is_recreation=is_recreation, subject_lags=subject_lags)
         ctx.confirm(f"Restarted on the view of {moment}", trial)
 
     try:
         earlier = "an earlier object of that name"
-        confirm(f"the deletion of {earlier}", partial(_recreated, ctx, at_deletion=True), subject_lags=True)
-        confirm(earlier, partial(_recreated, ctx, at_deletion=False))
+        at_deletion = partial(_recreated, ctx, at_deletion=True)
+        confirm(f"the deletion of {earlier}", at_deletion, is_recreation=True, subject_lags=True)
+        confirm(earlier, partial(_recreated, ctx, at_deletion=False), is_recreation=True)
     except NotApplicable as reason:
         if not ctx.edits.phases():
             raise
@@ -93,7 +94,7 @@ def _undone(ctx: CheckContext, change: Change) -> tuple[SampleInstance, str]:
     return instance, version
 
 
-def _restart_in_the_past(ctx: CheckContext, history: _History, *, subject_lags: bool) -> None:
+def _restart_in_the_past(ctx: CheckContext, history: _History, *, is_recreation: bool, subject_lags: bool) -> None:
     """Each kind has a cache of its own, and so catches up by itself. The order is fixed, so that the verdict is too."""
     instance, version = history()
     wait, before = ctx.wait, ctx.instances.checkpoint(instance)
@@ -123,6 +124,8 @@ def _restart_in_the_past(ctx: CheckContext, history: _History, *, subject_lags: 
             for it in ctx.changes(before, after, times=False)
             if it.topic.endswith((" gone", " recreated", " deleted")) and (it.topic != "Pod deleted" or deleted_pods)
         ]
-        return destroyed or departures(after, present, before)
+        # On the view of another spec it may rightly add a revision or run a Job.
+        duplicated = duplicates(after, before, ctx.baseline.learn()) if is_recreation else []
+        return destroyed or departures(after, present, before) or duplicated
 
     require_none(wait.settle(damage, quiet_period=wait.long_quiet_period, patience=wait.patience))
