@@ -35,8 +35,10 @@ FINDINGS = {
 OTHER_STYLES = {
     "mirrors": ("spec-edit", "exists; a fresh object has no such object"),
     "stays_failed": ("rollback", 'status.phase is "Failed"; in a clean run it is "Ready"'),
+    "defaults_from_the_palette": ("dependency-late", "With ConfigMap colours created after the Crate"),
     "writes_a_receipt": ("dependency-deleted", "With the whole namespace deleted"),
     "trusts_the_cached_child": ("time-travel", "the held events of all kinds but Crate are delivered"),
+    "claims_twice": ("time-travel", " PersistentVolumeClaim, where 1 should be."),
     "ignores_the_node": ("child-edited", "Node zoo: spec.unschedulable is not restored."),
     "gives_up_when_forbidden": ("api-errors", "With the patch of Node answered with 403, during creation"),
     "resizes": ("crash-after-write", "a kill right after the delete of StatefulSet, during an edit (spec.size set"),
@@ -98,6 +100,28 @@ def test_history_and_a_declined_edit_raise_no_alarm(run):
 
     assert_passed(result, 2)
     assert "Fields that had no effect on what the API shows: spec.palette, spec.packing.labels." in result.stdout
+
+
+def test_a_dependency_that_the_controller_generates_is_not_tried_late(run):
+    result = run("generates_its_palette", only="dependency-late")
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "ConfigMap colours was not tried" in result.stdout
+    assert "1 not applicable" in result.stdout
+
+
+def test_a_declined_change_of_a_dependency_is_no_pass(run):
+    result = run("declines_a_new_palette", only="dependency-changed")
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "1 not applicable" in result.stdout
+
+
+def test_a_misspelt_edit_is_not_judged(run):
+    result = run("spec-edit", "correct", only="spec-edit,missed-state", options=["--edit=spec.sise=2"])
+
+    assert result.returncode == 2, result.stdout + result.stderr
+    assert result.stdout.count('unknown field "spec.sise"') >= 2, result.stdout
 
 
 def test_a_resync_that_is_slower_than_the_first_watch_is_waited_for(run):

@@ -37,16 +37,23 @@ def dependency_late(ctx: CheckContext) -> None:
             ctx.instances.create(instance)
             ctx.wait.briefly_for_quiet()
             ctx.wait.sleep(ctx.timeouts.long_hold)  # a few quick retries are not enough
+            if ctx.objects.get(locate(instance)):
+                ctx.instances.clear()  # so that it does not generate another before ours is back
+                raise NotApplicable("the controller, or Kubernetes, creates it when it is absent")
             steps.remember([instance])
         wanted = ctx.baseline.learn()
-        require_none(ctx.wait.settle(lambda: steps.follows(instance, wanted) or [], patience=ctx.wait.patience))
+        require_none(ctx.wait.settle(lambda: steps.differences(instance, wanted), patience=ctx.wait.patience))
 
-    tried = [
-        _unless_refused(ctx, f"With {title} created after the {ctx.sample.kind}", partial(trial, locate))
-        for title, locate in _dependencies(ctx)
-    ]
+    tried, reason = [], _NONE
+    for title, locate in _dependencies(ctx):
+        circumstance = f"With {title} created after the {ctx.sample.kind}"
+        try:
+            tried.append(_unless_refused(ctx, circumstance, partial(trial, locate)))
+        except NotApplicable as generated:
+            reason = "each dependency is generated when it is absent"
+            ctx.note(f"{title} was not tried: {generated}.")
     if not any(tried):
-        raise NotApplicable("the API refuses the sample without them" if tried else _NONE)
+        raise NotApplicable("the API refuses the sample without them" if tried else reason)
 
 
 @check(
@@ -112,15 +119,17 @@ def dependency_changed(ctx: CheckContext) -> None:
         steps.remember([instance])
         ctx.instances.begin_phase(instance)
         with dependencies.changed(locate(instance), change):
-            judged.append(change)
-            require_none(ctx.wait.settle(lambda: steps.follows(instance, wanted) or [], patience=ctx.wait.patience))
+            differences = steps.await_each({change: instance}, lambda _, it: steps.follows(it, wanted))[change]
+            if differences is not None:
+                judged.append(change)
+                require_none(differences)
 
     for title, locate in _dependencies(ctx):
         for change in _edits_of(ctx, locate(ctx.baseline.runs[0].instance)):
             circumstance = f"After an edit of {title}, with {in_words(change)}"
             _unless_refused(ctx, circumstance, partial(trial, locate, change, FreshObjects(ctx)))
     if not judged:
-        raise NotApplicable("the sample has no dependency that the controller reads, and that could be edited")
+        raise NotApplicable("the sample has no dependency that the controller reads, or every edit of one is refused")
 
 
 def _dependencies(ctx: CheckContext) -> Iterator[tuple[str, _Locate]]:

@@ -167,6 +167,38 @@ def dependency_late():
     run(reconcile, watches=[] if FAULTY else ["ConfigMap"])
 
 
+def defaults_from_the_palette():
+    """Has no child. It writes a default into the spec once it has the palette, which it does not watch."""
+
+    def reconcile(crate):
+        if (palette := palette_of(crate)) and "packing" not in crate["spec"]:
+            patch(crate, {"spec": {"packing": {"labels": palette["data"]}}})
+        set_status(crate, hasPalette=bool(palette))
+
+    run(reconcile, watches=[] if FAULTY else ["ConfigMap"])
+
+
+def generates_its_palette():
+    """Correct. It uses the palette that it finds, or else makes one, and keeps to that."""
+
+    def reconcile(crate):
+        palette = ensure("ConfigMap", owned(crate, name=crate["spec"]["palette"]), data={"colour": "grey"})
+        ensure("ConfigMap", child(crate), data=palette["data"])
+
+    run(reconcile)
+
+
+def declines_a_new_palette():
+    """Correct. It says that the colour cannot change."""
+
+    def reconcile(crate):
+        if palette := palette_of(crate):
+            is_same = ensure("ConfigMap", child(crate), data=palette["data"])["data"] == palette["data"]
+            set_status(crate, phase="Ready" if is_same else "ColourIsImmutable")
+
+    run(reconcile, watches=["ConfigMap"])
+
+
 def dependency_deleted():
     """Its finalizer insists on reading the palette."""
 
@@ -249,6 +281,20 @@ def trusts_the_cached_child():
             elif crate:
                 set_finalizer(crate, True)
                 ensure("ConfigMap", child(crate))
+
+
+def claims_twice():
+    """Generates a claim if its cache has none for the Crate."""
+    claims = kit.follow("PersistentVolumeClaim", lambda *_: None, from_cache=True)
+    keys = queue.Queue()
+    crates = kit.follow("Crate", lambda key, _: keys.put(key), from_cache=True)
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    while key := keys.get():
+        with suppress(*kit.FAILURES):
+            known = list(claims.values()) if FAULTY else find("PersistentVolumeClaim", key[0])
+            owners = [it["metadata"].get("labels", {}).get("of") for it in known]
+            if (crate := crates.get(key)) and crate["metadata"]["uid"] not in owners:
+                create("PersistentVolumeClaim", owned(crate, generateName="data-"), spec=spec)
 
 
 def missed_state():
