@@ -18,6 +18,7 @@ _RECORD_KINDS = re.compile(r"(?<!Scheduled)(Revision|History|Snapshot|Backup)$")
 _RECORDS = re.compile(r"\b(revisions?|history|rev ?\d+|(snapshot|backup) (v?\d+|[0-9a-f]{6,}))\b")
 _COPIES = re.compile(r"\b(snapshot|backup)\b")
 _FIELDS_ABOUT_THE_PAST = re.compile(r"revision|history|previous|initial|original|created|oldest", re.IGNORECASE)
+_COUNTERS = re.compile(r"version|revision|generation", re.IGNORECASE)
 _KEEP = re.compile(r"\b(resource policy|retain(ed)?|keep|prune)\b")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _NUMBER = re.compile(r"\d+")
@@ -46,8 +47,11 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
             return it.path == _STORAGE and _is_less(it.value, it.usual)
         if not it.path:
             return not _is_kept(after.objects[it.key])
+        is_stale = (it.difference.topic, repr(it.value)) in earlier
         if it.path[0] == "status":
-            return _is_wrong_in_status(it, is_stale=(it.difference.topic, repr(it.value)) in earlier)
+            return _is_wrong_in_status(it, is_stale=is_stale)
+        if not is_stale and _COUNTERS.search(it.path[-1]) and _has_grown(str(it.usual), str(it.value)):
+            return False
         if it.difference.topic in dependent:
             is_about_the_past = _FIELDS_ABOUT_THE_PAST.search(it.path[-1]) or _differs_in_generation_only(it)
             return not (it.path[0] == "metadata" and is_about_the_past)
@@ -103,11 +107,10 @@ def _is_record(mismatch: Mismatch, after: State, before: State) -> bool:
     is_new_and_extra = not mismatch.path and key not in before.objects
     if key.kind.name == "Job" and (is_new_and_extra or mismatch.path == ("metadata", "name")):
         return True
-    is_next = any(it.kind == key.kind and _stem(it) == _stem(key) for it in before.children - {key})
+    series = {it for it in after.children | before.children if it.kind == key.kind and _stem(it) == _stem(key)}
+    is_continued = series & before.children and series - before.children
     is_longer = after.shape[key.kind] > before.shape[key.kind]
-    return not mismatch.path and (
-        _is_called_a_record(key, after, before) or (is_new_and_extra and is_next and is_longer)
-    )
+    return not mismatch.path and bool(_is_called_a_record(key, after, before) or (is_continued and is_longer))
 
 
 def _is_in_series(key: Key, record: Key, after: State, before: State) -> bool:

@@ -68,6 +68,7 @@ WRONG = {
         state(child("toy-1"), child("toy-2"), settings(a="1")),
         state(child("toy-1"), settings(a="2")),
     ],
+    "a version that stays": [state(settings(version=it)) for it in "221"],
     "a missing child": [state(), state(), state(child("extra"))],
     "a claim that did not grow": [state(claim("1Gi")), state(claim("1Gi")), state(claim("2Gi"))],
     "a stale record of what was handled": [handled(1, 1), handled(1, 2), handled(2, 1)],
@@ -96,6 +97,12 @@ ON_PURPOSE = {
     "a snapshot": [state(child("toy", "VolumeSnapshot"))] * 2 + [state()],
     "a child that is marked to stay": [state(child("web", metadata={"labels": {"a.io/keepOnDelete": "a"}}))] * 2
     + [state()],
+    "the older of a series": [
+        state(child("toy-1", data={"a": "1"})),
+        state(child("toy-1", data={"a": "1"}), child("toy-2", data={"a": "2"})),
+        state(child("toy-2", data={"a": "2"})),
+    ],
+    "a counter after an undone edit": [state(settings(version=it)) for it in "231"],
     "an immutable child": [state(child("older", immutable=True))] * 2 + [state()],
     "a generation inside an annotation": [handled(1, 1), handled(2, 2), handled(2, 1)],
     "a previous value": [state(), state(previousSize=1), state()],

@@ -9,8 +9,9 @@ from kubeproof.conformance._checks.change_search import ChangeSearch, Results
 from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.edit import Change, Edit, in_words
 from kubeproof.conformance._checks.edit_sources import EditSources
-from kubeproof.conformance._checks.edit_steps import EditSteps
+from kubeproof.conformance._checks.edit_steps import EditSteps, Judgement
 from kubeproof.conformance._checks.fresh_objects import FreshObjects
+from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.outcomes import Difference, NotApplicable
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def spec_edit(ctx: CheckContext) -> None:
 @check("missed-state", "It ends the same whether or not it sees the middle one of two edits.", order=210)
 def missed_state(ctx: CheckContext) -> None:
     """A change of one edit stands for that edit and its undoing. Of several, the first alone is the middle state."""
-    seen = FreshObjects(ctx)
+    seen, fresh = FreshObjects(ctx), FreshObjects(ctx)
 
     def middle(change: Change) -> Change:
         return change[:1]
@@ -62,13 +63,27 @@ def missed_state(ctx: CheckContext) -> None:
             if not steps.is_unserved(instance, ctx.instances.state(instance), change)
         }
         wanted = seen.learn(steps, steps.edit(served, to=end), reference="a run that saw both edits")
+        # That run may keep history of the middle state, such as a claim. To end as a fresh object does is right too.
+        usual = ctx.baseline.learn()
+        without_history = {change: usual for change in wanted if not end(change)}
+        if grown := [change for change in wanted if end(change) and wanted[change].shape - usual.shape]:
+            without_history |= fresh.learn(steps, steps.create(grown))
+
+        def judge(change: Change, instance: SampleInstance) -> Judgement:
+            differences = steps.follows(instance, wanted[change])
+            if differences and change in without_history:
+                return differences if steps.differences(instance, without_history[change]) else []
+            if differences and change in grown:  # with no fresh object, what is missing may be history
+                return [it for it in differences if not it.topic.endswith(" missing")] or None
+            return differences
+
         instances = steps.set_up(wanted)
         with ctx.controller.holding_events(ctx.sample.kind, then="deliver-latest"):
             ctx.record(f"the events of {ctx.sample.kind} are held back")
             instances = steps.edit(steps.edit(instances, to=middle), to=end)
             ctx.wait.sleep(ctx.timeouts.startup_quiet_period)  # until the proxy has both events
         ctx.record("only the latest event is delivered")
-        return steps.await_each(instances, lambda change, instance: steps.follows(instance, wanted[change]))
+        return steps.await_each(instances, judge)
 
     def describe(change: Change) -> str:
         return f"Without seeing {in_words(middle(change))}, before {in_words(change[1:]) or 'that was undone'}"
