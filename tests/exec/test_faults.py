@@ -43,6 +43,16 @@ import pytest
 def pytest_itemcollected(item):
     item.add_marker(pytest.mark.kube_requirement("TOY-1", "TOY-2"))
 """
+FAILING_AFTER_ONE_RUN = """
+import pathlib, signal, pytest
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    yield
+    is_first = not pathlib.Path("limits.log").exists()
+    print(signal.getitimer(signal.ITIMER_REAL)[0] > 0, file=open("limits.log", "a"))
+    assert is_first
+"""
 
 
 def under_exec(project, controller, *arguments, status):
@@ -140,6 +150,13 @@ class TestPytest:
         output = under_pytest(guest_toys, "slow", "--kube-fault=500:create:ConfigMap:1", timeout=3.5, status=0)
         assert "longer timeouts" not in output
 
+    def test_the_limit_of_pytest_timeout_holds_also_after_a_run_has_failed(self, guest_toys):
+        guest_toys.write("conftest.py", FAILING_AFTER_ONE_RUN)
+        output = under_pytest(guest_toys, "correct", "-k", "ready", "--timeout=200", timeout=30, status=1)
+
+        assert "flaky" in output
+        assert (guest_toys.folder / "limits.log").read_text().split() == ["True"] * 3
+
     def test_a_run_in_which_no_fault_fired_fails(self, guest_toys):
         output = under_pytest(guest_toys, "correct", "-k", "nothing", status=1)
 
@@ -158,6 +175,14 @@ class TestPytest:
 
         guest_toys.kubeproof("gate", "report", status=status)
         assert f'"outcome": "{outcome}"' in (guest_toys.folder / "report" / "report.json").read_text()
+
+    def test_the_gate_refuses_a_run_in_which_no_fault_fired(self, guest_toys):
+        for other_tests in ("chainsaw", "kuttl"):
+            shutil.rmtree(guest_toys.folder / other_tests)
+        guest_toys.write("conftest.py", MARKING)
+        under_pytest(guest_toys, "correct", "-k", "nothing", "--kube-report=report", status=1)
+
+        assert "no fault fired, so this proves nothing" in guest_toys.kubeproof("gate", "report", status=1)
 
 
 def test_the_counts_of_a_worker_reach_the_summary(toys):

@@ -7,6 +7,7 @@ import pytest
 
 from kubeproof.cluster._internal import Exchange
 from kubeproof.conformance._checks import FaultOptions, FaultSearch, Pace, PlannedFault, Rerun, why_nothing_is_proved
+from kubeproof.conformance._checks.outcomes import ControllerCrash
 from kubeproof.conformance._checks.reruns.rerun import Recovery
 
 
@@ -18,12 +19,13 @@ def clean_run(creates=3, **fields):
     return run
 
 
-def search(fails, *, clean=None, fires=lambda fault: True, recovery=0.0, **options):
+def search(fails, *, clean=None, fires=lambda fault: True, works=True, recovery=0.0, **options):
     """`fails` gets the spellings of the faults that fired, and the run. Gives the result and all the runs."""
     runs = []
 
     def execute(run):
         runs.append(run)
+        run.log = clean_run().log if works else run.log
         run.fired = list(filter(fires, run.faults))
         run.recoveries = dict.fromkeys(run.fired if run.measures else (), Recovery(recovery))
         run.conclude("It failed." if fails({fault.spelling for fault in run.fired}, run) else None)
@@ -121,3 +123,46 @@ def test_faults_that_never_fire_prove_nothing():
     assert len(runs) == 2 * 8
     assert "no fault fired" in why_nothing_is_proved([result.counts])
     assert "changed nothing" in why_nothing_is_proved([search(never, clean=Rerun())[0].counts])
+
+
+def test_an_expiry_proves_nothing_in_a_run_that_gave_the_controller_no_work():
+    result, _ = search(never, fires=lambda fault: fault.write is None, works=False, budget=100)
+    assert "no fault fired" in why_nothing_is_proved([result.counts])
+
+
+def test_an_expiry_after_which_the_controller_does_no_work_is_a_finding():
+    result, _ = search(lambda fired, _: fired, fires=lambda fault: fault.write is None, works=False, budget=100)
+    assert result.message.endswith("Replay: expiry")
+
+
+@pytest.mark.parametrize(
+    ("number", "circumstance"), [(0, "With the create of Pod answered with "), (1, "Without any fault: ")]
+)
+def test_a_controller_that_died_once_is_a_finding(number, circumstance):
+    numbers = itertools.count()
+
+    def fails(_, run):
+        run.crash = ControllerCrash("It exited with status 2.") if (now := next(numbers)) == number else None
+        return now == 0
+
+    result, _ = search(fails)
+
+    assert result.outcome == "failed"
+    assert result.message.startswith(circumstance)
+    assert "It exited with status 2." in result.message
+
+
+def test_a_crash_that_comes_back_is_narrowed():
+    def fails(fired, run):
+        run.crash = ControllerCrash("It exited with status 2.") if "lost-reply:create:Pod:2" in fired else None
+
+    assert search(fails)[0].message.endswith("Replay: lost-reply:create:Pod:2")
+
+
+def test_a_chosen_fault_that_never_fires_is_named_with_the_writes_that_there_are():
+    only = [PlannedFault.parse(text) for text in ("500:create:Pod:1", "500:update:Toy/status:1")]
+    result, _ = search(never, fires=only[0].__eq__, only=only)
+
+    assert result.notes == [
+        "500:update:Toy/status:1 never fired. The clean run's writes: create:Pod:1 to 3, update:Toy.a.b/status:1."
+    ]

@@ -1,13 +1,15 @@
 """Which runs a test gets after its clean run, and what they show."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from kubeproof.conformance._checks.finding_text import describe
+from kubeproof.conformance._checks.keys import WriteType
 from kubeproof.conformance._checks.outcomes import Finding, Unjudged
 from kubeproof.conformance._checks.reruns.counts import FaultCounts
-from kubeproof.conformance._checks.reruns.faults import PlannedFault, plan_runs
+from kubeproof.conformance._checks.reruns.faults import PlannedFault, plan_runs, spell
 from kubeproof.conformance._checks.reruns.options import FaultOptions
 from kubeproof.conformance._checks.reruns.rerun import Recovery, Rerun
 from kubeproof.conformance._checks.timeouts import Pace
@@ -27,8 +29,7 @@ class _Flaky(Exception):
 
 class _Confirmed(Exception):
     def __init__(self, run: Rerun) -> None:
-        assert run.failure is not None
-        self.faults, self.finding = run.fired, Finding(_circumstance(run.fired), run.failure)
+        self.run = run
 
 
 class FaultSearch:
@@ -53,21 +54,31 @@ class FaultSearch:
         self._too_slow: set[str] = set()
         """The categories of which one fault alone takes the controller longer than the test waits."""
         self._runs = 0
+        self._crashes: list[Rerun] = []
 
     def after(self, clean: Rerun) -> FaultResult:
         """Ends at the first finding."""
         result, plan = self._result, self._plan(clean)
         try:
             self._try_all(plan)
-        except _Confirmed as it:
-            result.outcome, result.message = "failed", describe(it.finding, self._replay(it.faults), [])
+        except _Confirmed as confirmed:
+            self._fail(confirmed.run)
         except _Flaky as flaky:
             result.outcome, result.message = "flaky", str(flaky)
         except Unjudged as problem:
             result.outcome, result.message = "unjudged", str(problem)
+        if self._crashes and result.outcome != "failed":  # a crash needs no confirmation
+            self._fail(min(self._crashes, key=lambda run: len(run.fired)))
+        if missed := [it.spelling for it in dict.fromkeys(self._options.only) if it not in self._fired]:
+            result.notes.append(f"{', '.join(missed)} never fired. The clean run's writes: {_writes_of(clean)}.")
         tried, fired, survived = len(self._tried), len(self._fired), len(self._survived)
         result.counts = FaultCounts(sum(map(len, plan)), tried, fired, survived, self._runs)
         return result
+
+    def _fail(self, run: Rerun) -> None:
+        assert run.failure is not None
+        finding = Finding(_circumstance(run.fired), run.failure)
+        self._result.outcome, self._result.message = "failed", describe(finding, self._replay(run.fired), [])
 
     def _plan(self, clean: Rerun) -> list[tuple[PlannedFault, ...]]:
         runs = plan_runs(
@@ -160,6 +171,7 @@ class FaultSearch:
         self._progress(f"run {self._runs}, {purpose}")
         allowance = max(allowance, self._margin * self._pace.retry * len(faults or delays or ()))
         self._execute(run := Rerun(faults=faults, measures=measures, delays=delays or {}, allowance=allowance))
+        self._crashes += [run] if run.crash else []
         if run.failure and not (run.fired or run.delays):
             raise _Flaky(f"it passed once, and then failed without any fault. {run.failure.explained}")
         self._fired.update(run.fired)
@@ -172,5 +184,11 @@ def _count(faults: Sequence[PlannedFault]) -> str:
     return f"{len(faults)} fault{'s' * (len(faults) > 1)} ({effects})"
 
 
+def _writes_of(run: Rerun) -> str:
+    """As a fault spells them."""
+    counts = Counter(map(WriteType.of, run.log.changes))
+    return ", ".join(f"{spell(it)}:1" + f" to {count}" * (count > 1) for it, count in counts.items()) or "none"
+
+
 def _circumstance(faults: Sequence[PlannedFault]) -> str:
-    return f"With {', and '.join(map(str, faults))}"
+    return f"With {', and '.join(map(str, faults))}" if faults else "Without any fault"
