@@ -23,7 +23,7 @@ _CREDENTIAL_WORDS = ("token", "passw", "authorization", "key", "secret")
 _CREDENTIALS_IN_TEXT = [
     (["-----begin"], r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)", MASK),
     (["eyj"], r"\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", MASK),
-    (["bearer ", "basic "], r"\b(Bearer|Basic) (?![a-z]{1,15}\b(?![.+/=~-]\w))[\w.+/=~-]{6,}", rf"\1 {MASK}"),
+    (["bearer ", "basic "], r"\b([Bb]earer|Basic) (?![a-z]{1,15}\b(?![.+/=~-]\w))[\w.+/=~-]{6,}", rf"\1 {MASK}"),
     (["://"], r"(://[^\s/:@]+:)[^\s/@]+@", rf"\1{MASK}@"),
     (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}\\?["']\s*:\s*\\?["'])[^"'\\]+""", rf"\1{MASK}"),
     (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}=["']?)(?!(?:true|false)\b)[^\s"'&,;<\]]+""", rf"\1{MASK}"),

@@ -63,7 +63,7 @@ class Server:
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         offered, _ = split_authorization(request.headers.get("Authorization", ""))
-        if not secrets.compare_digest(offered.encode(errors="replace"), f"Bearer {self.token}".encode()):
+        if not secrets.compare_digest(offered.encode(errors="replace"), self.token.encode()):
             return _status(failure(401, "Unauthorized", "Unauthorized"))
         payload, agent = await request.read(), request.headers.get("User-Agent", "")
         exchange = Exchange(request.method, request.path, dict(request.query), payload, agent)

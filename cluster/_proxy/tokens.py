@@ -20,6 +20,7 @@ def token_acting_as(proxy_token: str, own_token: str) -> str:
 
 
 def split_authorization(header: str) -> tuple[str, str]:
-    """The part of an Authorization header that is for the proxy, and the client's own token, which may be empty."""
-    for_proxy, _, own_token = header.partition(_SEPARATOR)
+    """The token in an Authorization header that is for the proxy, and the client's own. Either may be empty."""
+    scheme, _, token = header.strip().partition(" ")
+    for_proxy, _, own_token = (token if scheme.lower() == "bearer" else "").partition(_SEPARATOR)
     return for_proxy, own_token

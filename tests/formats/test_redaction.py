@@ -50,6 +50,7 @@ def test_everything_else_stays():
     "text",
     [
         "Authorization: Bearer zq0123456789",
+        "authorization: bearer zq0123456789",
         "sent eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJzqzq.zq-zq",
         "-----BEGIN EC PRIVATE KEY-----\nzq\n-----END EC PRIVATE KEY-----",
         "-----BEGIN PRIVATE KEY-----\nzq, cut short",

@@ -195,6 +195,15 @@ def test_it_answers_only_to_its_token(proxy, headers):
     assert proxy.kubeconfig.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.parametrize(("scheme", "status"), [("Bearer", 200), ("bearer", 200), ("BEARER", 200), ("Basic", 401)])
+def test_the_scheme_is_read_in_any_case_as_by_the_api_server(proxy, scheme, status):
+    cluster, user = read_current(proxy.kubeconfig)
+    pool = urllib3.PoolManager(ca_cert_data=base64.b64decode(cluster["certificate-authority-data"]).decode())
+    headers = {"Authorization": f"{scheme} {user['token']}"}
+
+    assert pool.request("GET", f"{cluster['server']}/api/v1/namespaces", headers=headers).status == status
+
+
 def test_it_keeps_the_identity_of_a_token(kube, tmp_path, config_map):
     reader = kube.acting_as(rules=[{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}])
     with closing(ProxyThread(reader.kubeconfig, tmp_path)) as thread, closing(Api(thread.kubeconfig)) as client:
