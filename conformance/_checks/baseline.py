@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kubeproof._formats.objects import Obj, dig, holding_finalizers
@@ -280,15 +281,21 @@ def _child_names(state: State) -> set[tuple[GroupKind, str]]:
 def _pair(wanted: list[_View], found: list[_View]) -> dict[_View, _View]:
     """Pair objects of a kind: those of the same name first, then the most alike."""
 
-    def likeness(pair: tuple[_View, _View]) -> tuple[bool, int]:
+    def likeness(pair: tuple[_View, _View]) -> int:
         one, other = pair
-        return one.label == other.label, sum(other.fields.get(path) == value for path, value in one.fields.items())
+        return sum(other.fields.get(path) == value for path, value in one.fields.items())
 
-    candidates = [(a, b) for a, b in product(wanted, found) if (a.key.kind, a.is_child) == (b.key.kind, b.is_child)]
     pairs: dict[_View, _View] = {}
-    for one, other in sorted(candidates, key=likeness, reverse=True):
-        if one not in pairs and other not in pairs.values():
-            pairs[one] = other
+    paired: set[_View] = set()
+    for sameness in (attrgetter("key.kind", "is_child", "label"), attrgetter("key.kind", "is_child")):
+        unpaired: defaultdict[object, list[_View]] = defaultdict(list)
+        for view in found:
+            unpaired[sameness(view)] += [view] * (view not in paired)
+        candidates = [(one, other) for one in wanted if one not in pairs for other in unpaired[sameness(one)]]
+        for one, other in sorted(candidates, key=likeness, reverse=True):
+            if one not in pairs and other not in paired:
+                pairs[one] = other
+                paired.add(other)
     return pairs
 
 

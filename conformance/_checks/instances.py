@@ -1,7 +1,7 @@
 """The instances of one sample: creating and editing them, reading their state, and removing them."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -147,7 +147,7 @@ class SampleInstances:
         return self._traffic.instance_for(exchange)
 
     def state(self, instance: SampleInstance) -> State:
-        objects = {key: obj for key in instance.keys if (obj := self._objects.get(key)) and not is_nearly_gone(obj)}
+        objects = {key: obj for key, obj in self._read(instance, instance.keys).items() if not is_nearly_gone(obj)}
         children = frozenset(objects.keys() & instance.children.keys())
         effects = self._side_effects(instance, [objects[key] for key in children if workloads.is_workload(key)])
         for key, obj in objects.items():
@@ -198,6 +198,9 @@ class SampleInstances:
             self._wait.settle(quiet_period=self._wait.timeouts.startup_quiet_period)
             self._wait.until(lambda: not any(map(self._objects.get, keys)), self._wait.usual_patience)
 
+    def _read(self, instance: SampleInstance, keys: Iterable[Key]) -> dict[Key, Obj]:
+        return self._objects.get_all(keys, small_namespace=instance.own_namespace)
+
     def _own_claims(self, instance: SampleInstance) -> dict[Key, str]:
         """The claims that would be found again by a later instance, unless they were there before this one."""
         began = dig(instance.admitted, "metadata", "creationTimestamp")
@@ -225,13 +228,11 @@ class SampleInstances:
         )
 
     def _leftovers(self, instance: SampleInstance) -> Iterator[Difference]:
-        objects = {key: self._objects.get(key) for key in (instance.key, *instance.children)}
+        objects = self._read(instance, [instance.key, *instance.children])
         # Kubernetes takes seconds to empty a namespace.
-        terminating = {
-            key.name for key, obj in objects.items() if key.kind == NAMESPACE and obj and is_nearly_gone(obj)
-        }
+        terminating = {key.name for key, obj in objects.items() if key.kind == NAMESPACE and is_nearly_gone(obj)}
         for key, obj in objects.items():
-            if obj and not is_nearly_gone(obj) and (key.namespace not in terminating or holding_finalizers(obj)):
+            if not is_nearly_gone(obj) and (key.namespace not in terminating or holding_finalizers(obj)):
                 topic = f"{key.kind.qualified} left"
                 if dig(obj, "metadata", "deletionTimestamp"):
                     held = ", ".join(holding_finalizers(obj))

@@ -1,6 +1,7 @@
 """What the checks themselves do to objects, as the cluster's administrator."""
 
 import secrets
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
@@ -11,6 +12,7 @@ from kubeproof.conformance._checks.keys import GroupKind, Key
 from kubeproof.conformance._checks.sample import SERVER_SET
 
 _CRD = GroupKind("apiextensions.k8s.io", "CustomResourceDefinition")
+_WORTH_A_LIST = 3
 
 
 class Objects:
@@ -21,6 +23,19 @@ class Objects:
         with ignoring("NotFound"):
             return self._api.get(*self._address(key))
         return None
+
+    def get_all(self, keys: Iterable[Key], *, small_namespace: str | None) -> dict[Key, Obj]:
+        """Those that exist, in order. In a namespace that has little else, one list takes the place of many gets."""
+        keys = [*keys]
+        counts = Counter((key.kind, key.api_version) for key in keys if key.namespace == small_namespace)
+        kinds = [kind for kind, count in counts.items() if small_namespace and count >= _WORTH_A_LIST]
+        listed = {Key.of(obj): obj for kind in kinds for obj in self.list(*kind, small_namespace)}
+
+        def read(key: Key) -> Obj | None:
+            is_listed = key.namespace == small_namespace and (key.kind, key.api_version) in kinds
+            return listed.get(key) if is_listed else self.get(key)
+
+        return {key: obj for key in keys if (obj := read(key))}
 
     def list(self, kind: GroupKind, api_version: str, namespace: str | None) -> Sequence[Obj]:
         return self._api.list(Query(self._api.resource(kind.name, api_version), namespace)).items
