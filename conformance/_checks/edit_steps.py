@@ -10,7 +10,7 @@ from kubeproof.conformance._checks.baseline import Baseline, State, outcome_diff
 from kubeproof.conformance._checks.edit import Change
 from kubeproof.conformance._checks.history import departures
 from kubeproof.conformance._checks.instance import SampleInstance, WriteLog
-from kubeproof.conformance._checks.keys import POD, Key, WriteType
+from kubeproof.conformance._checks.keys import CLAIM, POD, Key, WriteType
 from kubeproof.conformance._checks.outcomes import Difference, SetupFailure
 from kubeproof.conformance._checks.phases import CREATION
 from kubeproof.conformance._checks.refusals import refused_for_good
@@ -108,10 +108,10 @@ class EditSteps:
         differences = self._differences(instance, state, wanted)
         if differences and self._has_declined(instance, before, state):
             return None
-        if any(map(_may_need_application, differences)) and self.log.has_failed_connection(instance):
+        if any(map(may_need_application, differences)) and self.log.has_failed_connection(instance):
             # What has to wait for an answer from the application is not the controller's fault.
             self._ctx.note("Pods, replicas and the status were not always judged: its log shows a failed connection.")
-            return [it for it in differences if not _may_need_application(it)] or None
+            return [it for it in differences if not may_need_application(it)] or None
         return differences
 
     def differences(self, instance: SampleInstance, wanted: Baseline) -> list[Difference]:
@@ -164,6 +164,12 @@ def _refused_writes(log: WriteLog) -> set[WriteType]:
     return set(map(WriteType.of, refused_for_good(log.writes)))
 
 
-def _may_need_application(difference: Difference) -> bool:
+def may_need_application(difference: Difference) -> bool:
+    """A StatefulSet's claims are among those, as there is one for each replica."""
     kind, _, path = difference.topic.partition(" ")
-    return kind in (POD.qualified, "observedGeneration") or path.startswith(("status", "spec.replicas"))
+    is_claim_missing = (kind, path) == (CLAIM.qualified, "metadata.name")
+    return (
+        is_claim_missing
+        or kind in (POD.qualified, "observedGeneration")
+        or path.startswith(("status", "spec.replicas"))
+    )

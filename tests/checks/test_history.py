@@ -6,11 +6,12 @@ import pytest
 
 from kubeproof.conformance._checks.baseline import Baseline, State
 from kubeproof.conformance._checks.controller_log import ControllerLog
-from kubeproof.conformance._checks.edit_steps import EditSteps
+from kubeproof.conformance._checks.edit_steps import EditSteps, may_need_application
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.history import departures, duplicates
 from kubeproof.conformance._checks.instance import SampleInstance
-from kubeproof.conformance._checks.keys import Key
+from kubeproof.conformance._checks.keys import CLAIM, Key
+from kubeproof.conformance._checks.side_effects import Fact, SideEffects, UsualSideEffects
 from kubeproof.conformance._checks.status import complaints, has_finished
 from kubeproof.conformance._checks.upgrade_losses import new_problems
 
@@ -212,6 +213,14 @@ def test_only_a_failed_connection_for_the_instance_excuses_its_status(tmp_path, 
     differences = steps.follows(instance, Baseline([state(size=2)], Exemptions()))
 
     assert (not differences, ctx.note.called) == (is_excused, is_excused)
+
+
+@pytest.mark.parametrize(("path", "is_excused"), [("metadata.name", True), ("spec.resources.requests.storage", False)])
+def test_a_failed_connection_excuses_a_further_replicas_claim_and_not_a_small_one(path, is_excused):
+    fact = Fact(CLAIM, "PersistentVolumeClaim data-<name>-3", tuple(path.split(".")), '"x"')
+    difference = UsualSideEffects([SideEffects()], reference="a fresh object").describe_missing(fact)
+
+    assert may_need_application(difference) == is_excused
 
 
 @pytest.mark.parametrize(
