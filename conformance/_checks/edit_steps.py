@@ -167,9 +167,5 @@ def _refused_writes(log: WriteLog) -> set[WriteType]:
 def may_need_application(difference: Difference) -> bool:
     """A StatefulSet's claims are among those, as there is one for each replica."""
     kind, _, path = difference.topic.partition(" ")
-    is_claim_missing = (kind, path) == (CLAIM.qualified, "metadata.name")
-    return (
-        is_claim_missing
-        or kind in (POD.qualified, "observedGeneration")
-        or path.startswith(("status", "spec.replicas"))
-    )
+    is_replica = kind == POD.qualified or (kind, path) == (CLAIM.qualified, "metadata.name")
+    return is_replica or kind == "observedGeneration" or path.startswith(("status", "spec.replicas"))
