@@ -98,14 +98,20 @@ def lost_reply(ctx: CheckContext) -> None:
 
 
 def _cases(ctx: CheckContext, fault: str) -> Iterator[tuple[_Case, Exchange]]:
-    """One case for each write that every clean run made."""
+    """One case for each write that every clean run made.
+
+    Beside another instance, an object that they share may have been changed already. For a write to one, only the
+    first two runs count, which were alone.
+    """
     ctx.baseline.learn()
+    own = ctx.baseline.runs[0].instance.keys
     for phase in (*ctx.baseline.phases, *ctx.edits.phases()):
         logs, so_far = phase.clean_logs(ctx.baseline), WriteLog()
         for change in logs[0].changes:
             so_far.changes.append(change)
             write = WriteType.of(change)
-            if (nth := so_far.count(write)) <= min(log.count(write) for log in logs):
+            counted = logs if Key.at(change) in own else logs[:2]
+            if (nth := so_far.count(write)) <= min(log.count(write) for log in counted):
                 yield _Case(fault, phase, write, nth), change
 
 

@@ -389,8 +389,9 @@ def gives_up_when_forbidden():
     def reconcile(toy):
         if is_deleted(toy):
             set_unschedulable(None)
-        set_finalizer(toy, not is_deleted(toy))
-        if not is_deleted(toy) and toy["metadata"].get("finalizers"):
+        if is_deleted(toy) or not toy["metadata"].get("finalizers"):
+            set_finalizer(toy, not is_deleted(toy))  # its event brings the one reconcile that cordons
+        else:
             with kit.tolerating(403 if FAULTY else None):
                 set_unschedulable(True)
 
