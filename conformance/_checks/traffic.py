@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from operator import itemgetter
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import remember_secret, secrets_in
@@ -52,7 +53,7 @@ class Traffic:
         self._cluster_is_ours = cluster_is_ours
         self._contents: dict[str, Fields] = {}
         self._deleted: set[str] = set()
-        self._change_times: defaultdict[Key, list[float]] = defaultdict(list)
+        self._changes: list[tuple[float, Key]] = []
         self.instances: list[SampleInstance] = []
         self.focus: SampleInstance | None = None
         self.finished_namespaces: set[str | None] = set()
@@ -76,8 +77,10 @@ class Traffic:
         return next((instance for instance in instances if instance.is_named_in(exchange)), None)
 
     def changes_since(self, moment: float) -> dict[Key, list[float]]:
-        recent = {key: times for key, times in self._change_times.copy().items() if times and times[-1] >= moment}
-        return {key: times[bisect_left(times, moment) :] for key, times in recent.items()}
+        times: defaultdict[Key, list[float]] = defaultdict(list)
+        for time, key in self._changes[bisect_left(self._changes, moment, key=itemgetter(0)) :]:
+            times[key].append(time)
+        return times
 
     def writes_in_flight(self) -> list[float]:
         return [write.at for write in self._proxy.server.writing.copy().values() if is_work(write)]
@@ -112,7 +115,7 @@ class Traffic:
         changed = exchange.committed and self._changed_something(exchange)
         if changed:
             self.last_change = self._clock.now()
-            self._change_times[Key.at(exchange)].append(self.last_change)
+            self._changes.append((self.last_change, Key.at(exchange)))
             if self.log:
                 self.log.changes.append(exchange)
         if instance := self.instance_for(exchange):

@@ -1,5 +1,6 @@
-"""Run every check on our own controllers, again and again: `soak.py [ROUNDS [CONTROLLER...]]`."""
+"""Run every check on our own controllers, again and again."""
 
+import argparse
 import subprocess
 import sys
 import time
@@ -21,10 +22,10 @@ CONTROLLERS = {
 }
 
 
-def passes(name: str) -> bool:
+def passes(name: str, options: list[str]) -> bool:
     began = time.monotonic()
     with TemporaryDirectory() as report:
-        arguments = ["check", *CONTROLLERS[name], f"--report={report}"]
+        arguments = ["check", *CONTROLLERS[name], *options, f"--report={report}"]
         command = [sys.executable, "-m", "kubeproof.conformance", *arguments]
         result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
     print(f"{name}: exit status {result.returncode} after {time.monotonic() - began:.0f} s", flush=True)
@@ -33,12 +34,16 @@ def passes(name: str) -> bool:
     return result.returncode == 0
 
 
-def main(rounds: int, names: list[str]) -> int:
-    results = [{name: passes(name) for name in names} for _ in range(rounds)]
+def main(rounds: int, names: list[str], options: list[str]) -> int:
+    results = [{name: passes(name, options) for name in names} for _ in range(rounds)]
     for name in names:
         print(f"{name}: {sum(result[name] for result in results)} of {rounds} runs passed")
     return 0 if all(all(result.values()) for result in results) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10, sys.argv[2:] or list(CONTROLLERS)))
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options, such as -n2, go to `kubeproof check`.")
+    parser.add_argument("rounds", nargs="?", type=int, default=10)
+    parser.add_argument("controllers", nargs="*", default=list(CONTROLLERS))
+    given, others = parser.parse_known_args()
+    sys.exit(main(given.rounds, given.controllers, others))
