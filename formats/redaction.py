@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from kubeproof._formats.secret_literals import MASK as MASK, literals_of, mask_literals
+from kubeproof._formats.secret_literals import MASK as MASK, OUR_FILLER, literals_of, mask_literals
 
 SECRET_FIELDS = ("data", "stringData")
 
@@ -26,7 +26,11 @@ _CREDENTIALS_IN_TEXT = [
     (["bearer ", "basic "], r"\b([Bb]earer|Basic) (?![a-z]{1,15}\b(?![.+/=~-]\w))[\w.+/=~-]{6,}", rf"\1 {MASK}"),
     (["://"], r"(://[^\s/:@]+:)[^\s/@]+@", rf"\1{MASK}@"),
     (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}\\?["']\s*:\s*\\?["'])[^"'\\]+""", rf"\1{MASK}"),
-    (_CREDENTIAL_WORDS, rf"""(?i)({_CREDENTIAL}=["']?)(?!(?:true|false)\b)[^\s"'&,;<\]]+""", rf"\1{MASK}"),
+    (
+        _CREDENTIAL_WORDS,
+        rf"""(?i)({_CREDENTIAL}=["']?)(?!(?:true|false)\b|(?:{OUR_FILLER})")[^\s"'&,;<\]]+""",
+        rf"\1{MASK}",
+    ),
     (_CREDENTIAL_WORDS, r"(?im)^([ \t-]*(?:token|password|client-key-data): +)\S+(?=\r?$)", rf"\1{MASK}"),
 ]
 

@@ -16,7 +16,7 @@ _MIN_FRAGMENT = 4
 _MAX_FRAGMENT = 1_500
 _MAX_PARTS = 2_000
 # What `kubeproof check` puts into fields, plain and in base64. A controller may copy it into a Secret.
-_OUR_FILLER = re.compile(r"kubeproof(x*|-missing|:\d)|a3ViZXByb29m")
+OUR_FILLER = r"kubeproof(?:x*|-missing|:\d)|a3ViZXByb29m|Not valid!"
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{,11}|[0-9]{,8}")
 _TOKEN = re.compile(r"[\w+/-]{8,}=*")
 _LAST_VALUE = re.compile(r"""(?i)(?:pass|secret|token|key)[\w-]*["']?\s*[:=]\s*["']?([^\s"',;]+)""")
@@ -37,7 +37,7 @@ def literals_of(secret: str) -> frozenset[str]:
         for part in {text, *(text.splitlines() + tokens + _LAST_VALUE.findall(text))[:_MAX_PARTS]}:
             literals |= _escapes(part.strip())
         literals |= _escapes(text) | {quote(text, safe="", errors="replace")}
-    literals = {text for text in literals if not _OUR_FILLER.fullmatch(text)}
+    literals = {text for text in literals if not re.fullmatch(OUR_FILLER, text)}
     return frozenset(text for text in literals if len(text.strip()) >= _MIN_LITERAL and text not in MASK)
 
 

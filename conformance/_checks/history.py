@@ -21,6 +21,8 @@ _FIELDS_ABOUT_THE_PAST = re.compile(r"revision|history|previous|initial|original
 _COUNTERS = re.compile(r"version|revision|generation", re.IGNORECASE)
 _KEEP = re.compile(r"\b(resource policy|retain(ed)?|keep|prune)\b")
 _BETWEEN_WORDS = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
+# kopf leaves the record of a handler's attempts behind if the edit that it failed on is undone.
+_KOPF_PROGRESS = re.compile(r'\{"started":.*"retries":')
 _NUMBER = re.compile(r"\d+")
 _GENERATION = re.compile(r"generation\W+\d+", re.IGNORECASE)
 _STORAGE: Path = ("spec", "resources", "requests", "storage")
@@ -54,7 +56,7 @@ def departures(after: State, wanted: Baseline, before: State) -> list[Difference
             return False
         if it.difference.topic in dependent:
             is_about_the_past = _FIELDS_ABOUT_THE_PAST.search(it.path[-1]) or _differs_in_generation_only(it)
-            return not (it.path[0] == "metadata" and is_about_the_past)
+            return not (it.path[0] == "metadata" and (is_about_the_past or _KOPF_PROGRESS.match(str(it.value))))
         return it.value is None or not ("annotations" in it.path or _is_bookkeeping(it))
 
     return [*(it.difference for it in mismatches if is_wrong(it)), *_side_effects(after, wanted, before, records)]

@@ -101,7 +101,8 @@ class TrialRunner:
         failures = [first]
         for _ in range(_REPEATS):
             self._controller.discard()  # so that no back-off from the run before uses up this one's patience
-            again = self.attempt(circumstance, trial, is_repeat=True)
+            # A failure that only a repeat has shown has not been waited out yet.
+            again = self.attempt(circumstance, trial, is_repeat=failures == [first])
             if again and any(again.topics & earlier.topics for earlier in failures):
                 if isinstance(again, SetupFailure):
                     raise Unjudged(f"a run with no fault did not end as the clean runs did. {again}")

@@ -149,6 +149,11 @@ def test_our_filler_is_no_secret(data):
     assert redact_text(replay) == replay
 
 
+@pytest.mark.parametrize(("value", "is_shown"), [(WORD, True), ("Not valid!", True), (f"{WORD}9x7", False)])
+def test_a_replay_shows_our_filler_in_a_password_field(value, is_shown):
+    assert (value in redact_text(f"""'--edit=spec.password="{value}"'""")) == is_shown
+
+
 @pytest.mark.parametrize(
     "sample",
     [

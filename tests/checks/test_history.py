@@ -79,6 +79,10 @@ WRONG = {
     "a condition that turned": [state(conditions=[it]) for it in (READY, condition("Ready", "False"), READY)],
 }
 ON_PURPOSE = {
+    "kopf's record of a handler that it no longer needs": [
+        *[state(settings({"annotations": {"kopf.zalando.org/update": '{"started":"then","retries":1}'}}))] * 2,
+        state(settings()),
+    ],
     "a claim": [state(claim("1Gi")), state(claim("1Gi")), state()],
     "a claim that cannot shrink": [state(claim("2Gi")), state(claim("2Gi")), state(claim("1Gi"))],
     "a counter": [state(settings(v="1"), edits=0), state(settings(v="2"), edits=1), state(settings(v="1"), edits=0)],

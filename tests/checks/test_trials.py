@@ -51,6 +51,16 @@ def test_the_same_failure_twice_is_a_finding(runner, repeats):
     assert (raised.value.circumstance, raised.value.failure) == ("In a test", repeats[-1])
 
 
+def test_a_failure_that_only_a_repeat_showed_gets_the_full_patience(runner, controller, notes):
+    def recovers_after_a_back_off():
+        if controller.waiter.is_repeat:
+            raise failure("b")
+
+    runner.repeat("In a test", recovers_after_a_back_off, failure("a"))
+
+    assert "b is wrong" in notes[-1]
+
+
 def test_a_finding_leaves_out_what_only_the_repeat_shows(runner):
     again = TrialFailure([*failure("b").differences, *failure("a").differences])
 
