@@ -137,5 +137,6 @@ def _essence(pod_set: Obj) -> object:
 
 
 def _placement(pod_set: Obj) -> object:
+    """The name is part of it, since Slices are named after the pod set."""
     template = pod_set["template"]
-    return dig(template, "spec", "nodeSelector") or {}, annotations_of(template)
+    return pod_set["name"], dig(template, "spec", "nodeSelector") or {}, annotations_of(template)

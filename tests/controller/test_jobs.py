@@ -49,6 +49,14 @@ def test_pod_sets_are_compared_by_meaning(other, in_sync):
     assert decisions.is_in_sync(WORKLOAD, other) is in_sync
 
 
+def test_a_workload_whose_pod_set_has_another_name_is_out_of_sync():
+    [pod_set] = WORKLOAD["spec"]["podSets"]
+    renamed = WORKLOAD | {"spec": {"podSets": [pod_set | {"name": "other"}]}}
+
+    assert decisions.is_in_sync(WORKLOAD, job())
+    assert not decisions.is_in_sync(renamed, job())
+
+
 @pytest.mark.parametrize("size", ["0", "-1", "1_0", " 2", "two"])
 def test_a_slice_size_is_a_positive_whole_number(size):
     with pytest.raises(ValueError, match=SLICE_SIZE):
