@@ -17,7 +17,7 @@ def is_crd(obj: Obj) -> bool:
 
 def is_discoverable(api: Api, crd: Obj) -> bool:
     try:
-        for api_version in _served_versions(crd):
+        for api_version in served_versions(crd):
             api.resource(crd["spec"]["names"]["kind"], api_version)
     except UnknownKind:
         return False
@@ -55,7 +55,7 @@ def _is_usable(api: Api, crd: Obj, single_server: bool) -> bool:
 def _has_warm_cache(api: Api, crd: Obj) -> bool:
     """A watch cannot start from a version older than the server's cache, which the first read fills."""
     try:
-        for api_version in _served_versions(crd)[:1]:
+        for api_version in served_versions(crd)[:1]:
             path = api.resource(crd["spec"]["names"]["kind"], api_version).path()
             api.transport.send("GET", path, query={"resourceVersion": "0", "labelSelector": "kubeproof.test/none"})
     except ApiError as error:
@@ -80,5 +80,5 @@ def _backdate(api: Api, crd: Obj) -> bool:
     return False
 
 
-def _served_versions(crd: Obj) -> list[str]:
+def served_versions(crd: Obj) -> list[str]:
     return [f"{crd['spec']['group']}/{v['name']}" for v in dig(crd, "spec", "versions", default=[]) if v.get("served")]

@@ -7,18 +7,20 @@ from typing import Self
 
 from kubeproof._formats.objects import Obj, is_true
 from kubeproof.cluster._client import REQUEST_ERRORS, Api, Listing, Query, Reflector
-from kubeproof.cluster._crds import is_discoverable
+from kubeproof.cluster._crds import is_discoverable, served_versions
 
 # CRDs come in batches, and one restart serves a whole batch.
 _BATCH_WINDOW = 0.15
 
 
 class GarbageCollectorRestarter:
-    """Restarts the controller manager for new CRDs, which its garbage collector would notice only after up to 30 s."""
+    """Restarts the controller manager for new CRDs and versions, which its garbage collector would notice only after
+    up to 30 s. It would never collect the children of an owner that went in that time, under a version that it lacked.
+    """
 
     def __init__(self, api: Api, restart_controller_manager: Callable[[], None]) -> None:
         self._api, self._restart = api, restart_controller_manager
-        self._seen: set[str] = set()
+        self._seen: dict[str, list[str]] = {}
         self._new: dict[str, Obj] = {}
         self._arrived, self._stopped = threading.Event(), threading.Event()
         crds = Query(api.resource("CustomResourceDefinition", "apiextensions.k8s.io/v1"))
@@ -46,8 +48,8 @@ class GarbageCollectorRestarter:
         uid = crd["metadata"]["uid"]
         if event_type == "DELETED":
             self._new.pop(uid, None)
-        elif is_true(crd, "Established") and uid not in self._seen:
-            self._seen.add(uid)
+        elif is_true(crd, "Established") and self._seen.get(uid) != served_versions(crd):
+            self._seen[uid] = served_versions(crd)
             self._new[uid] = crd
             self._arrived.set()
 

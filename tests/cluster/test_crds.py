@@ -37,6 +37,25 @@ def test_the_garbage_collector_knows_a_new_kind_at_once(kube, group):
     eventually(child).should(be_not_found_error())
 
 
+def test_the_garbage_collector_follows_a_kind_to_its_new_version(kube, group):
+    def collect_a_child(version):
+        owner = kube.create(custom(group) | {"apiVersion": f"{group}/{version}"})
+        child = kube.create(config_map(ownerReferences=owned_by(owner)))
+        consistently(child, duration=0.1).should(have_field("kind", "ConfigMap"))
+        owner.delete()
+        eventually(child).should(be_not_found_error())
+
+    definition = crd(group)
+    kube.apply([definition])
+    collect_a_child("v1")
+    [old] = definition["spec"]["versions"]
+    definition["spec"]["versions"] = [old | {"served": False}, old | {"name": "v2", "storage": False}]
+
+    kube.apply([definition])
+
+    collect_a_child("v2")
+
+
 def test_an_object_whose_crd_is_gone_is_not_merely_not_found(kube, group):
     definition = kube.create(crd(group))
     widget = kube.create(custom(group))
