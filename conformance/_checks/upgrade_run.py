@@ -17,6 +17,7 @@ from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
 from kubeproof.conformance._checks.keys import GroupKind, Key
 from kubeproof.conformance._checks.outcomes import (
+    ControllerCrash,
     Difference,
     NeverActs,
     NeverSettled,
@@ -122,6 +123,9 @@ class UpgradeRun:
             new.start_controller()
         except NeverActs:
             require_none(self._unreadable(instance))
+            raise
+        except ControllerCrash as crash:
+            crash.differences += self._unreadable(instance)  # either may be the cause of the other
             raise
         # The API server's caches retry a conversion that failed while no webhook was up, at their own pace.
         if not wait.until(lambda: not self._unreadable(instance), wait.start_deadline):
