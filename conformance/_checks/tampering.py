@@ -28,13 +28,13 @@ _TELLING = ("image", "replicas", "port")
 _ALLOCATED = ("clusterIP", "clusterIPs", "healthCheckNodePort", "volumeName")
 
 
-def tamper(child: Obj, creation: Exchange, subject: Obj, varying: Collection[str], objects: Objects) -> list[Edit]:
-    """Edit a few fields that the controller has set. A random value, such as a password, cannot be restored."""
+def tamper(child: Obj, creation: Exchange, subject: Obj, spared: Collection[str], objects: Objects) -> list[Edit]:
+    """Edit a few fields that the controller has set, but none of the `spared`, such as a random password."""
     key, made = Key.of(child), list[Edit]()
     if key.kind in (POD, CLAIM) or key.kind.name == "Job":  # these hardly can be changed back
         return made
     fields = (it for it in _telling_fields(child, subject) if _was_sent(it, creation, subject))
-    for edit in _edits(child, [it for it in fields if f"{key.kind}:{'.'.join(map(str, it.location))}" not in varying]):
+    for edit in _edits(child, [it for it in fields if f"{key.kind}:{'.'.join(map(str, it.location))}" not in spared]):
         with suppress(ApiError):
             objects.patch(key, merge_patch(child, edited(child, [*made, edit])), dry_run=True)
             made.append(edit)

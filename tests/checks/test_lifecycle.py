@@ -138,6 +138,13 @@ def test_backing_off_from_an_application_is_told_from_a_resync(run):
     assert_found(resyncing, "it made the patch of ConfigMap")
 
 
+def test_replicas_are_left_alone_if_scaling_needs_the_application(run):
+    result = run("scales_through_its_application", only="child-edited")
+
+    assert_passed(result)
+    assert "Replicas were left alone" in result.stdout
+
+
 def test_one_namespace_and_a_singleton_are_recognised(run):
     result = run("serves_one_namespace", only="same-name,long-names,recreate,spec-edit", options=["--budget=2"])
 

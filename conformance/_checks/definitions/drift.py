@@ -13,7 +13,14 @@ from kubeproof.conformance._checks.check import check
 from kubeproof.conformance._checks.fields import Fields, flatten, replacing, spell
 from kubeproof.conformance._checks.instance import SampleInstance
 from kubeproof.conformance._checks.keys import NAMESPACE, Key
-from kubeproof.conformance._checks.outcomes import Difference, NotApplicable, Refused, require_none
+from kubeproof.conformance._checks.outcomes import (
+    ControllerCrash,
+    Difference,
+    Finding,
+    NotApplicable,
+    Refused,
+    require_none,
+)
 from kubeproof.conformance._checks.status import has_finished
 from kubeproof.conformance._checks.tampering import STRANGER, stranger_like, tamper
 
@@ -50,12 +57,12 @@ def child_deleted(ctx: CheckContext) -> None:
     order=310,
 )
 def child_edited(ctx: CheckContext) -> None:
-    def edit(instance: SampleInstance, key: Key) -> Callable[[], list[Difference]] | None:
+    def edit(instance: SampleInstance, key: Key, *, scales: bool = True) -> Callable[[], list[Difference]] | None:
         if key not in instance.children:
             return _take_back_changes(ctx, instance, key)
         child, creation = ctx.objects.get(key), instance.creations.get(key)
-        varying = ctx.baseline.learn().varying_fields()
-        if not (child and creation and (edits := tamper(child, creation, instance.admitted, varying, ctx.objects))):
+        spared = [*ctx.baseline.learn().varying_fields(), *[f"{key.kind}:spec.replicas"] * (not scales)]
+        if not (child and creation and (edits := tamper(child, creation, instance.admitted, spared, ctx.objects))):
             return None
         ctx.record(f"{key} is edited: {', '.join(it.field_name for it in edits)}")
 
@@ -73,7 +80,14 @@ def child_edited(ctx: CheckContext) -> None:
         """On someone else's cluster, only children are touched."""
         return [*_children(instance), *sorted(instance.modified, key=str) * ctx.environment.access().is_ours]
 
-    _disturb_each(ctx, "After someone edited what it had set", targets, edit)
+    circumstance, log = "After someone edited what it had set", ctx.read_log()
+    try:
+        _disturb_each(ctx, circumstance, targets, edit)
+    except Finding as finding:
+        if isinstance(finding.failure, ControllerCrash) or not log.has_failed_connection():
+            raise
+        ctx.note("Replicas were left alone: its log shows a failed connection, and scaling may need the application.")
+        _disturb_each(ctx, circumstance, targets, partial(edit, scales=False))
 
 
 def _take_back_changes(ctx: CheckContext, instance: SampleInstance, key: Key) -> Callable[[], list[Difference]] | None:

@@ -336,6 +336,19 @@ def child_edited():
     run(reconcile, watches=["Deployment"])
 
 
+def scales_through_its_application():
+    """Correct. It restores the image, but with other replicas it must first reach its application, and cannot."""
+
+    def reconcile(crate):
+        live = ensure("Deployment", child(crate), spec=workload(crate))
+        if live["spec"]["replicas"] != 1:
+            print("dial tcp: connect: network is unreachable", flush=True)
+        elif image_of(live) != crate["spec"]["image"]:
+            patch(live, {"spec": {"template": workload(crate)["template"]}})
+
+    run(reconcile, watches=["Deployment"])
+
+
 def dependency_changed():
     """Copies the palette, and does not watch it."""
 
