@@ -20,7 +20,7 @@ from kubeproof.cluster._proxy.streams import send_as_websocket, stream_to
 from kubeproof.cluster._proxy.tokens import new_proxy_token, split_authorization
 from kubeproof.cluster._proxy.tunnel import tunnel
 from kubeproof.cluster._proxy.upstream import Upstream, end_to_end
-from kubeproof.cluster._proxy.watches import EXPIRED, Relay, Watches
+from kubeproof.cluster._proxy.watches import EXPIRED, Watches, WatchRelay
 
 HOST = "127.0.0.1"
 
@@ -104,7 +104,7 @@ class Server:
                 return await self._relay_reply(request, exchange, reply)
             if (refusal := await self._injected_refusal(exchange)) is not None:
                 return refusal
-            relay = Relay(exchange, self.watches)
+            relay = WatchRelay(exchange, self.watches)
             if self.watches.resumes_expired(exchange):
                 exchange.fault = "expired"
                 relay.end(EXPIRED)

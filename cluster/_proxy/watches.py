@@ -34,7 +34,7 @@ class Hold:
         return self.kind in (None, request.kind) and self.group in (None, request.group)
 
 
-class Relay:
+class WatchRelay:
     """Passes one watch's events on, each as soon as it is whole, unless they are held."""
 
     def __init__(self, exchange: Exchange, watches: "Watches") -> None:
@@ -101,7 +101,7 @@ class Relay:
 
 class Watches:
     def __init__(self) -> None:
-        self.relays: set[Relay] = set()
+        self.relays: set[WatchRelay] = set()
         self._holds: set[Hold] = set()
         self._expired: defaultdict[tuple[str, str], set[str | None]] = defaultdict(set)
 
@@ -153,10 +153,10 @@ class Watches:
             self._expired[_scope(relay.exchange)].add(relay.version)
             relay.end(EXPIRED)
 
-    def _of(self, kind: str | None) -> set[Relay]:
+    def _of(self, kind: str | None) -> set[WatchRelay]:
         return {relay for relay in self.relays if kind in (None, relay.exchange.kind)}
 
-    def _take(self, kind: str | None) -> set[Relay]:
+    def _take(self, kind: str | None) -> set[WatchRelay]:
         chosen = self._of(kind)
         self.relays -= chosen
         return chosen

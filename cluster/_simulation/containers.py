@@ -15,7 +15,7 @@ _CRASH_LOOP = "CrashLoopBackOff"
 
 
 @dataclass
-class Container:
+class SimulatedContainer:
     pod: Obj
     spec: Obj
     is_init: bool

@@ -6,14 +6,14 @@ from contextlib import suppress
 from kubeproof._formats.names import MAX_SUBDOMAIN
 from kubeproof._formats.objects import Obj, dig, timestamp
 from kubeproof.cluster._client import Api, ApiError
-from kubeproof.cluster._simulation.containers import Container
+from kubeproof.cluster._simulation.containers import SimulatedContainer
 
 _SUFFIX_LENGTH = 16
 
 
 def report_containers(api: Api, pod: Obj) -> None:
     metadata = pod["metadata"]
-    for container in Container.all_of(pod):
+    for container in SimulatedContainer.all_of(pod):
         reason = dig(container.state, "waiting", "reason")
         if reason == "CrashLoopBackOff":
             where = f"{metadata['name']}_{metadata['namespace']}({metadata['uid']})"

@@ -12,7 +12,7 @@ from kubeproof._formats.objects import Obj, dig, is_kind, is_true
 from kubeproof.cluster._client import Api, Query, ignoring, name_selector
 from kubeproof.cluster._simulation import pod_status
 from kubeproof.cluster._simulation.addresses import AddressPool, default_ranges
-from kubeproof.cluster._simulation.containers import Container
+from kubeproof.cluster._simulation.containers import SimulatedContainer
 from kubeproof.cluster._simulation.events import record_warning, report_containers
 from kubeproof.cluster._simulation.faults import Faults, PodFault, PodTarget
 from kubeproof.cluster._simulation.node_objects import host_ip
@@ -131,7 +131,7 @@ class Kubelet:
                     report_containers(self._api, written)
                 return None
         if faults:
-            backoffs = (each.backoff_end for each in Container.all_of(pod))
+            backoffs = (each.backoff_end for each in SimulatedContainer.all_of(pod))
             return min(((end - now).total_seconds() for end in backoffs if end), default=None)
         self._faulted.discard(uid)
         if _ready_disagrees_with_gates(pod):
@@ -196,7 +196,9 @@ def _status_is_behind(pod: Obj) -> bool:
     generation = pod["metadata"].get("generation")
     if pod["status"]["phase"] == "Pending" or pod["status"].get("observedGeneration", generation) != generation:
         return True
-    return any(each.has_simulated_exit and not (each.is_init and each.is_finished) for each in Container.all_of(pod))
+    return any(
+        each.has_simulated_exit and not (each.is_init and each.is_finished) for each in SimulatedContainer.all_of(pod)
+    )
 
 
 def _ready_disagrees_with_gates(pod: Obj) -> bool:

@@ -13,7 +13,7 @@ from kubeproof.cluster._kube.handles import Handle, Selection
 from kubeproof.cluster._polling import holds_within
 from kubeproof.cluster._simulation import messages, node_lifecycle, pod_status
 from kubeproof.cluster._simulation.beside_real_nodes import BesideRealNodes
-from kubeproof.cluster._simulation.containers import Container
+from kubeproof.cluster._simulation.containers import SimulatedContainer
 from kubeproof.cluster._simulation.faults import Faults, NodeFault, PodFault, PodTarget
 from kubeproof.cluster._simulation.kubelet import write_status
 from kubeproof.cluster._simulation.node_objects import ready_node
@@ -85,7 +85,7 @@ class Nodes:
 
         def status(live: Obj) -> Obj | None:
             _refuse_ended(live)
-            candidates = [each for each in Container.all_of(live) if not each.runs_to_completion]
+            candidates = [each for each in SimulatedContainer.all_of(live) if not each.runs_to_completion]
             chosen = [each for each in candidates if (each.name == container if container else not each.is_init)]
             if not chosen:
                 names = ", ".join(each.name for each in candidates)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from kubeproof._formats.objects import Obj, dig, find_condition
-from kubeproof.cluster._simulation.containers import Container, format_time
+from kubeproof.cluster._simulation.containers import SimulatedContainer, format_time
 from kubeproof.cluster._simulation.faults import PodFault
 
 PodPhase = Literal["Pending", "Running", "Succeeded", "Failed"]
@@ -23,7 +23,7 @@ def has_ended(pod: Obj) -> bool:
 
 def advanced(pod: Obj, faults: Sequence[PodFault], now: datetime) -> Obj:
     """Each container makes its next change. Without faults, a new Pod is Running and Ready after one call."""
-    containers = Container.all_of(pod)
+    containers = SimulatedContainer.all_of(pod)
     # Once the Pod has started, a sidecar that restarts no longer holds back the others.
     has_started = any(each.has_run for each in containers if not each.is_init)
     may_run = True
@@ -40,7 +40,7 @@ def advanced(pod: Obj, faults: Sequence[PodFault], now: datetime) -> Obj:
 
 def with_exit(pod: Obj, names: Sequence[str], exit_code: int, now: datetime) -> Obj:
     """These containers have just exited. `advanced` then applies the restart policy."""
-    containers = Container.all_of(pod)
+    containers = SimulatedContainer.all_of(pod)
     for container in containers:
         if container.name in names and container.is_running:
             container.terminate(exit_code, now)
@@ -55,7 +55,7 @@ def completed(pod: Obj, now: datetime) -> Obj:
 
 def ended(pod: Obj, phase: Literal["Succeeded", "Failed"], now: datetime) -> Obj:
     """Every container has exited, with 0 or 1, whatever the restart policy."""
-    containers, exit_code = Container.all_of(pod), int(phase == "Failed")
+    containers, exit_code = SimulatedContainer.all_of(pod), int(phase == "Failed")
     for container in containers:
         if not container.is_finished:
             container.terminate(0 if container.runs_to_completion else exit_code, now)
@@ -64,7 +64,7 @@ def ended(pod: Obj, phase: Literal["Succeeded", "Failed"], now: datetime) -> Obj
 
 def killed(pod: Obj, now: datetime) -> Obj:
     """The Pod has been deleted, and its containers exit with 1."""
-    containers = Container.all_of(pod)
+    containers = SimulatedContainer.all_of(pod)
     is_initializing = not all(_lets_next_start(each, False) for each in containers if each.is_init)
     for container in containers:
         container.stop(1, now)
@@ -94,11 +94,11 @@ def gates_are_open(pod: Obj) -> bool:
     return _closed_gates(pod) is None
 
 
-def _lets_next_start(init: Container, has_started: bool) -> bool:
+def _lets_next_start(init: SimulatedContainer, has_started: bool) -> bool:
     return init.is_running or has_started if init.is_sidecar else init.exit_code == 0
 
 
-def _phase(containers: list[Container], *, is_initialized: bool) -> PodPhase:
+def _phase(containers: list[SimulatedContainer], *, is_initialized: bool) -> PodPhase:
     regular = [each for each in containers if not each.is_init]
     if any(each.is_finished and each.exit_code for each in containers if each.is_init):
         return "Failed"
@@ -109,7 +109,7 @@ def _phase(containers: list[Container], *, is_initialized: bool) -> PodPhase:
     return "Running"
 
 
-def _status(pod: Obj, containers: list[Container], phase: PodPhase, now: datetime) -> Obj:
+def _status(pod: Obj, containers: list[SimulatedContainer], phase: PodPhase, now: datetime) -> Obj:
     init = [each for each in containers if each.is_init]
     regular = [each for each in containers if not each.is_init]
     has_started = any(each.is_running or each.has_simulated_exit or each.last_state for each in regular)
