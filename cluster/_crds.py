@@ -81,4 +81,5 @@ def _backdate(api: Api, crd: Obj) -> bool:
 
 
 def served_versions(crd: Obj) -> list[str]:
-    return [f"{crd['spec']['group']}/{v['name']}" for v in dig(crd, "spec", "versions", default=[]) if v.get("served")]
+    versions = dig(crd, "spec", "versions", default=[])
+    return [f"{dig(crd, 'spec', 'group')}/{dig(each, 'name')}" for each in versions if dig(each, "served")]

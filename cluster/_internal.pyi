@@ -18,7 +18,7 @@ from ._client import (
     Resource as Resource,
     ignoring as ignoring,
 )
-from ._crds import instances_of as instances_of, is_crd as is_crd
+from ._crds import instances_of as instances_of, is_crd as is_crd, served_versions as served_versions
 from ._host.certificates import IN_CLUSTER_NAMES as IN_CLUSTER_NAMES, CertificateAuthority as CertificateAuthority
 from ._host.folders import locked as locked
 from ._host.foreground import Exit as Exit, run_in_foreground as run_in_foreground
@@ -31,7 +31,7 @@ from ._manifests.helm import Capabilities as Capabilities, HelmRelease as HelmRe
 from ._manifests.kustomize import find_kustomization as find_kustomization
 from ._manifests.sources import read_source as read_source
 from ._polling import FINALIZER_TIMEOUT as FINALIZER_TIMEOUT, holds_within as holds_within
-from ._programs.find import find_bubblewrap as find_bubblewrap, find_helm as find_helm, find_kubectl as find_kubectl
+from ._programs.find import find_bubblewrap as find_bubblewrap, find_kubectl as find_kubectl
 from ._programs.versions import DEFAULT_VERSION as DEFAULT_VERSION
 from ._providers.kept import end_kept_clusters as end_kept_clusters
 from ._providers.kind import as_pytest_kind_cluster as as_pytest_kind_cluster

@@ -26,6 +26,10 @@ def is_true(obj: Obj, condition_type: str) -> bool:
     return (find_condition(obj, condition_type) or {}).get("status") == "True"
 
 
+def namespace_of(obj: Obj) -> str | None:
+    return dig(obj, "metadata", "namespace") or None
+
+
 def in_namespace(obj: Obj, namespace: str | None) -> Obj:
     """A copy that names this namespace, or with None no namespace."""
     metadata = {key: value for key, value in (obj.get("metadata") or {}).items() if key != "namespace"}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from kubeproof._formats.objects import Obj, dig, title_of
+from kubeproof._formats.objects import Obj, namespace_of, title_of
 from kubeproof.cluster._client.connection import DEADLINE
 from kubeproof.cluster._client.discovery import Discovery, Resource
 from kubeproof.cluster._client.errors import ApiError, UnknownKind, is_missing_route
@@ -68,14 +68,14 @@ class Api:
 
     def create(self, obj: Obj, *, dry_run: bool = False) -> Obj:
         options = self._write_options | ({"dryRun": "All"} if dry_run else {})
-        return self._call("POST", self.resource_of(obj), _namespace(obj), query=options, body=obj)[1]
+        return self._call("POST", self.resource_of(obj), namespace_of(obj), query=options, body=obj)[1]
 
     def post(self, resource: Resource, namespace: str | None, name: str, subresource: str, body: Obj) -> Obj:
         """Create a subresource, such as a Pod's binding or a ServiceAccount's token."""
         return self._call("POST", resource, namespace, name, subresource, body=body)[1]
 
     def replace(self, obj: Obj, *, subresource: str | None = None) -> Obj:
-        address = (self.resource_of(obj), _namespace(obj), obj["metadata"]["name"], subresource)
+        address = (self.resource_of(obj), namespace_of(obj), obj["metadata"]["name"], subresource)
         return self._call("PUT", *address, query=self._write_options, body=obj)[1]
 
     def patch(
@@ -96,7 +96,7 @@ class Api:
 
     def apply(self, obj: Obj) -> tuple[Obj, bool]:
         """Apply on the server. Returns the object, and whether this call created it."""
-        address = (self.resource_of(obj), _namespace(obj), obj["metadata"]["name"])
+        address = (self.resource_of(obj), namespace_of(obj), obj["metadata"]["name"])
         options = self._write_options | {"force": "true"}
         headers = {"Content-Type": "application/apply-patch+yaml"}
         code, applied = self._call("PATCH", *address, query=options, body=obj, headers=headers)
@@ -132,7 +132,3 @@ class Api:
             self.discovery.refresh()
             resource = self.resource(resource.kind, resource.api_version)
         raise UnknownKind(f"The cluster does not serve {resource.kind} at {path}. Has its CRD been deleted?")
-
-
-def _namespace(obj: Obj) -> str | None:
-    return dig(obj, "metadata", "namespace") or None

@@ -1,6 +1,5 @@
 """All that is simulated on the embedded cluster. It runs in the process that started the cluster."""
 
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Self
@@ -21,7 +20,7 @@ _REGION = "region-1"
 
 
 def add_first_node(api: Api) -> None:
-    api.create(ready_node(_FIRST_NODE, {}, {}, version=_server_version(api)))
+    api.create(ready_node(_FIRST_NODE, {}, {}, version=api.server_version()))
 
 
 def configure_simulator(api: Api, simulations: Sequence[str], pod_cidr: str | None) -> None:
@@ -74,7 +73,7 @@ class Simulator:
             self._load_balancers.enter_context(load_balancer_controller(self._api, self._ingress_addresses))
 
     def _set_nodes(self, is_on: bool) -> None:
-        version = _server_version(self._api)
+        version = self._api.server_version()
         for name, zone in _ZONES.items():
             labels = {REGION_LABEL: _REGION, ZONE_LABEL: zone}
             node = ready_node(name, labels, {}, version=version)
@@ -89,7 +88,3 @@ class Simulator:
                 self._api.create(obj)
             else:
                 self._api.delete(self._api.resource_of(obj), None, obj["metadata"]["name"])
-
-
-def _server_version(api: Api) -> str:
-    return str(json.loads(api.transport.send("GET", "/version")[1])["gitVersion"])

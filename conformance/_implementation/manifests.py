@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from kubeproof._formats.objects import Obj, dig
-from kubeproof.cluster._internal import Capabilities, HelmRelease, Manifest, find_chart, is_crd, read_source
+from kubeproof.cluster._internal import (
+    Capabilities,
+    HelmRelease,
+    Manifest,
+    find_chart,
+    is_crd,
+    read_source,
+    served_versions,
+)
 from kubeproof.conformance._implementation.file import ChartSettings, Implementation, ImplementationError
 
 
@@ -36,11 +44,6 @@ def with_crds(capabilities: Capabilities, objects: Iterable[Obj]) -> Capabilitie
         for api_version in served_versions(crd):
             added |= {api_version, f"{api_version}/{dig(crd, 'spec', 'names', 'kind')}"}
     return replace(capabilities, api_versions=capabilities.api_versions | added)
-
-
-def served_versions(crd: Obj) -> list[str]:
-    versions = dig(crd, "spec", "versions", default=[])
-    return [f"{dig(crd, 'spec', 'group')}/{dig(each, 'name')}" for each in versions if dig(each, "served")]
 
 
 def _release(chart: ChartSettings, implementation: Implementation, variables: Mapping[str, str]) -> HelmRelease:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kubeproof._formats.names import did_you_mean
-from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
+from kubeproof._formats.objects import Obj, dig, in_namespace, namespace_of, title_of
 from kubeproof.conformance._implementation import DeploymentSettings, Implementation, ImplementationError
 
 _KINDS = ("Deployment", "StatefulSet")
@@ -50,7 +50,7 @@ class Workload:
 
 def with_default_namespace(objects: list[Obj], implementation: Implementation) -> list[Obj]:
     """If a Deployment's manifest names no namespace and its table does, apply that as `kubectl apply -n` would."""
-    homeless = {obj["metadata"].get("name") for obj in objects if obj["kind"] in _KINDS and not _namespace_of(obj)}
+    homeless = {obj["metadata"].get("name") for obj in objects if obj["kind"] in _KINDS and not namespace_of(obj)}
     wanted = {each.namespace for each in implementation.deployments if each.namespace and each.name in homeless}
     if len(wanted) > 1:
         raise ImplementationError(
@@ -60,7 +60,7 @@ def with_default_namespace(objects: list[Obj], implementation: Implementation) -
     if not wanted:
         return objects
     [namespace] = wanted
-    return [obj if _namespace_of(obj) else in_namespace(obj, namespace) for obj in objects]
+    return [obj if namespace_of(obj) else in_namespace(obj, namespace) for obj in objects]
 
 
 def find_workloads(objects: list[Obj], implementation: Implementation) -> list[Workload]:
@@ -79,7 +79,7 @@ def find_workloads(objects: list[Obj], implementation: Implementation) -> list[W
 def _find_manifest(candidates: list[Obj], settings: DeploymentSettings) -> Obj:
     named = [obj for obj in candidates if obj["metadata"].get("name") == settings.name]
     # Of two manifests for one object, the later one holds.
-    found = {title_of(obj): obj for obj in named if settings.namespace in (None, _namespace_of(obj) or "default")}
+    found = {title_of(obj): obj for obj in named if settings.namespace in (None, namespace_of(obj) or "default")}
     if len(found) > 1:
         raise LookupError(f"the name fits {' and '.join(found)}. Choose one with the key namespace.")
     if not found:
@@ -103,7 +103,3 @@ def _choose_container(manifest: Obj, wanted: str | None) -> str:
     if len(main := [name for name in names if name not in _SIDECARS] or names) > 1:
         raise LookupError(f"the Pod has the containers {', '.join(names)}. Choose one with the key container.")
     return main[0]
-
-
-def _namespace_of(obj: Obj) -> str | None:
-    return dig(obj, "metadata", "namespace") or None

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import jinja2
 
-from kubeproof._formats.objects import Obj, dig
+from kubeproof._formats.objects import namespace_of
 from kubeproof._formats.yaml_writer import to_yaml
 from kubeproof.conformance._implementation.project.detect import Project
 from kubeproof.conformance._implementation.project.samples import SampleFile
@@ -27,7 +27,9 @@ def first_test_text(project: Project, path: PurePosixPath, sample_path: str | No
         kind=sample.subject["kind"],
         sample_path=os.path.relpath(project.tree.folder / str(sample_path), project.tree.folder / path.parent),
         namespace=project.sample_namespace,
-        moves_dependencies=all(_namespace(obj) in (None, _namespace(sample.subject)) for obj in sample.dependencies),
+        moves_dependencies=all(
+            namespace_of(obj) in (None, namespace_of(sample.subject)) for obj in sample.dependencies
+        ),
         has_null_spec=sample.subject.get("spec", {}) is None,
         has_empty_reconciler=project.has_empty_reconciler,
         other_versions=[version for version in converted if version != sample.subject["apiVersion"]],
@@ -42,7 +44,3 @@ def sample_text(sample: SampleFile) -> str:
     return f"# The sample in {sample.file}, after the objects that it refers to.\n" + "---\n".join(
         map(to_yaml, objects)
     )
-
-
-def _namespace(obj: Obj) -> str | None:
-    return dig(obj, "metadata", "namespace") or None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from kubeproof._formats.objects import Obj, dig, in_namespace
+from kubeproof._formats.objects import Obj, dig, in_namespace, namespace_of
 from kubeproof.conformance._implementation.project.custom_kinds import CustomKind, scaffolded_kinds
 from kubeproof.conformance._implementation.project.source_tree import SourceTree
 
@@ -62,10 +62,10 @@ def find_sample(
     nearby = [obj for other, obj in named if other.parent == file.parent and other != file]
     dependencies = [*_referred_to([subject, *dependencies], nearby), *dependencies]
     is_whole = [*dependencies, subject] == tree.objects(file)
-    if not is_whole and not dig(subject, "metadata", "namespace") and any(map(_namespace, dependencies)):
+    if not is_whole and not dig(subject, "metadata", "namespace") and any(map(namespace_of, dependencies)):
         # `kubeproof check` copies what shares the subject's namespace, and a reference by namespace would not follow.
         subject = in_namespace(subject, "sample")
-        dependencies = [obj if _namespace(obj) else in_namespace(obj, "sample") for obj in dependencies]
+        dependencies = [obj if namespace_of(obj) else in_namespace(obj, "sample") for obj in dependencies]
     return SampleFile(file, subject, dependencies, _kind_of(subject, kinds), is_whole)
 
 
@@ -117,7 +117,3 @@ def _is_marked(tree: SourceTree) -> Callable[[Obj], bool]:
 
 def _kind_of(obj: Obj, kinds: list[CustomKind]) -> CustomKind | None:
     return next((kind for kind in kinds if kind.includes(obj)), None)
-
-
-def _namespace(obj: Obj) -> str | None:
-    return dig(obj, "metadata", "namespace") or None
