@@ -1,9 +1,10 @@
-from .claims import GENERIC_CHECKS as GENERIC_CHECKS, load_claims as load_claims
+from .claims import load_claims as load_claims
 from .exit_status import ExitStatus as ExitStatus
 from .folder import JSON as JSON, clear_folder as clear_folder
 from .gate import Verdict as Verdict, judge as judge
 from .merge import read_merged as read_merged
 from .model import (
+    GENERIC_CHECKS as GENERIC_CHECKS,
     Catalogue as Catalogue,
     Outcome as Outcome,
     PytestRun as PytestRun,

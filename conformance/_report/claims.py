@@ -6,10 +6,8 @@ from dataclasses import replace
 from kubeproof._formats.names import did_you_mean
 from kubeproof._formats.redaction import redact_text
 from kubeproof.conformance._implementation import REFERENCE, Implementation, load_implementation
-from kubeproof.conformance._report.model import ADVISORY, Claims
+from kubeproof.conformance._report.model import ADVISORY, GENERIC_CHECKS, Claims
 from kubeproof.conformance._report.requirements import RequirementsError, Suite
-
-GENERIC_CHECKS = "kubeproof-checks"
 
 
 def load_claims(named: Implementation | None, suite: Suite, *, insisted_on: Collection[str] = ()) -> Claims:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kubeproof.conformance._report import baseline
 from kubeproof.conformance._report.exit_status import ExitStatus
-from kubeproof.conformance._report.model import Outcome, Report, TestResult
+from kubeproof.conformance._report.model import GENERIC_CHECKS, Outcome, Report, TestResult
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.requirements import Level
 from kubeproof.conformance._report.results import Assessment, Cell, RequirementResult, assess, grade, matrix
@@ -86,7 +86,8 @@ class Verdict:
         if len(left_out) <= _MAX_LISTED:
             return [*lines, *map(str, left_out)]
         tests = plural(len({test for failure in left_out for test in failure.tests}), "test")
-        return [*lines, f"{tests} of {len(left_out)} requirements did not run, such as {left_out[0].tests[0]}"]
+        what = f"{len(left_out)} checks" if _is_of_checks(self.report) else f"{tests} of {len(left_out)} requirements"
+        return [*lines, f"{what} did not run, such as {left_out[0].tests[0]}"]
 
     @property
     def subject(self) -> str:
@@ -117,7 +118,7 @@ class Verdict:
             for it in RequirementResult
             if it in results and it is not RequirementResult.PASSED
         ]
-        return ", ".join([f"{plural(results.count(RequirementResult.PASSED), 'requirement')} passed", *rest])
+        return ", ".join([f"{_counted(results.count(RequirementResult.PASSED), self.report)} passed", *rest])
 
     def _counts(self, assessment: Assessment) -> bool:
         return assessment.claimed and not self.policy.ignores(assessment)
@@ -132,7 +133,7 @@ def judge(report: Report, policy: Policy) -> Verdict:
         if not policy.ignores(assessment):
             demanded = assessment.is_advisory or policy.demands(assessment.requirement)
             failures += _requirement_failures(assessment, demanded=demanded, accepted=accepted)
-    notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged)]
+    notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged, report)]
     if policy.baseline:
         regressions, changes = baseline.compare(policy.baseline, report, policy)
         failures += [GateFailure(text, requirement) for requirement, text in regressions]
@@ -227,7 +228,7 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
         yield f"{name} is unsupported, for lack of {capability}" + (f": {reason}" if reason else "")
 
 
-def _caveats(judged: list[Assessment]) -> Iterator[str]:
+def _caveats(judged: list[Assessment], report: Report) -> Iterator[str]:
     """What passed tests did not try, or were told to ignore. Each note is given once."""
     names_by_caveat: dict[str, list[str]] = {}
     for assessment in judged:
@@ -235,4 +236,12 @@ def _caveats(judged: list[Assessment]) -> Iterator[str]:
         for caveat in dict.fromkeys(line for result in passes for line in result.message.splitlines()):
             names_by_caveat.setdefault(caveat, []).append(assessment.id)
     for caveat, names in names_by_caveat.items():
-        yield f"{', '.join(names) if len(names) <= _MAX_LISTED else plural(len(names), 'requirement')}: {caveat}"
+        yield f"{', '.join(names) if len(names) <= _MAX_LISTED else _counted(len(names), report)}: {caveat}"
+
+
+def _counted(count: int, report: Report) -> str:
+    return plural(count, "check" if _is_of_checks(report) else "requirement")
+
+
+def _is_of_checks(report: Report) -> bool:
+    return report.suite.name == GENERIC_CHECKS

@@ -9,6 +9,8 @@ from functools import cached_property
 
 from kubeproof.conformance._report.requirements import Suite
 
+# The name of the suite that `kubeproof check` runs.
+GENERIC_CHECKS = "kubeproof-checks"
 # A report lists an advisory check among the known failures, with this reason.
 ADVISORY = "this check is advisory, and counts only with --strict or when it is named"
 

@@ -47,7 +47,7 @@ def test_its_correct_twin_is_cleared(failover):
     result = failover("")
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
     assert "not tried" not in result.stdout
 
 
@@ -64,7 +64,7 @@ def test_other_ways_to_elect_a_leader_pass(failover, style, in_pods):
     result = failover(style, in_pods=in_pods)
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
 
 
 def test_it_does_not_apply_without_an_election(failover):

@@ -54,7 +54,7 @@ def test_two_clusters_give_one_report_and_one_summary(kubeproof, tmp_path):
 
     assert result.returncode == 1, result.stdout
     assert "is left behind" in result.stdout
-    assert "1 requirement passed, 1 failed" in result.stdout
+    assert "1 check passed, 1 failed" in result.stdout
     assert result.stdout.count("Children learned") == 1
     assert "ran on one cluster" not in result.stdout
 
@@ -65,7 +65,7 @@ def test_a_controller_with_a_fixed_port_is_judged_on_one_cluster(kubeproof, tmp_
         result = kubeproof(*arguments(tmp_path, "-n2", "--only=converges,cleanup", controller=["listens", port]))
 
     assert result.returncode == 0, result.stdout
-    assert "2 requirements passed" in result.stdout
+    assert "2 checks passed" in result.stdout
     assert "a copy of the controller did not start, so the checks ran on one cluster" in result.stdout
 
 
@@ -95,7 +95,7 @@ def test_only_all_shards_together_give_a_verdict(kubeproof, tmp_path):
     features = [f"--feature={name}" for name in only.split(",")]
 
     assert kubeproof("gate", tmp_path / "1", *features).returncode == 1
-    assert "4 requirements passed" in kubeproof("gate", tmp_path / "1", tmp_path / "2", *features).stdout
+    assert "4 checks passed" in kubeproof("gate", tmp_path / "1", tmp_path / "2", *features).stdout
 
 
 @slow

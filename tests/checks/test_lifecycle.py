@@ -62,7 +62,7 @@ def run(check):
 
 def assert_passed(result, count=1):
     assert result.returncode == 0, result.stdout + result.stderr
-    assert f". {count} requirement{'s' * (count > 1)} passed" in result.stdout, result.stdout
+    assert f". {count} check{'s' * (count > 1)} passed" in result.stdout, result.stdout
 
 
 def assert_found(result, text):

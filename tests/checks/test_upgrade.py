@@ -81,7 +81,7 @@ def test_its_correct_twin_is_cleared(upgrade):
     result = upgrade()
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
 
 
 @pytest.mark.parametrize("fault", FINDINGS)
@@ -105,7 +105,7 @@ def test_a_stored_version_need_not_be_served_and_the_old_sample_is_used(upgrade)
     result = upgrade("v2", new_crd=crd("v1", "v2", unserved=["v1"]))
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
 
 
 def test_owner_references_must_name_a_served_version(upgrade):

@@ -31,14 +31,14 @@ def test_a_dependency_is_put_back_between_checks(check):
     result = check("cordons", only="recreate,restart", sample="toy-and-node.yaml")
 
     assert result.returncode == 0, result.stdout
-    assert "2 requirements passed" in result.stdout
+    assert "2 checks passed" in result.stdout
 
 
 def test_a_kill_leaves_the_controllers_own_locks_alone(check):
     result = check("locks", only="crash-after-write")
 
     assert result.returncode == 0, result.stdout
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
 
 
 def test_a_controller_that_is_refused_gets_its_requests_and_its_log_shown(check, tmp_path):

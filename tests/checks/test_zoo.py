@@ -48,7 +48,7 @@ def test_its_correct_twin_is_cleared(check, name):
     result = check(name, "correct", only=name, sample=sample_for(name))
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "1 requirement passed" in result.stdout
+    assert "1 check passed" in result.stdout
 
 
 def test_a_finding_can_be_replayed_and_gated(check, kubeproof, tmp_path):
@@ -129,14 +129,14 @@ def test_a_declined_name_and_a_process_id_in_the_status_raise_no_alarm(check):
 
     assert result.returncode == 0, result.stdout
     assert "long-names: The controller declines a name of 253 characters" in result.stdout
-    assert "2 requirements passed" in result.stdout
+    assert "2 checks passed" in result.stdout
 
 
 def test_a_check_that_does_not_apply_is_no_pass_and_changes_nothing(check, tmp_path):
     result = check("quiet-at-rest", "correct", only="converges,late-finalizer,watch-expiry")
 
     assert result.returncode == 0
-    assert "1 requirement passed, 26 not run, 2 not applicable" in result.stdout
+    assert "1 check passed, 26 not run, 2 not applicable" in result.stdout
     assert "not_applicable" in json.dumps(json.loads((tmp_path / "report.json").read_text()))
     assert '  resources: ["configmaps"]\n  verbs: ["create", "get"]' in result.stdout
 
@@ -148,14 +148,14 @@ def test_a_child_that_is_shared_on_purpose_can_be_declared(check):
     assert "declare that with --shared=ClusterRole/zoo-for-all" in undeclared.stdout
     assert result.returncode == 0, result.stdout
     assert "same-name, cleanup: Judged with '--shared=ClusterRole/zoo-for-*' --patience=4." in result.stdout
-    assert "2 requirements passed" in result.stdout
+    assert "2 checks passed" in result.stdout
 
 
 def test_what_kubernetes_adds_and_what_names_the_process_raise_no_alarm(check):
     result = check("tenants", only="cleanup,crash-after-write", sample="park.yaml")
 
     assert result.returncode == 0, result.stdout
-    assert "2 requirements passed" in result.stdout
+    assert "2 checks passed" in result.stdout
 
 
 def test_each_sample_is_checked(check):

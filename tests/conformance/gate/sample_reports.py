@@ -5,7 +5,16 @@ from dataclasses import replace
 from kubeproof.conformance._checks.finding_text import describe
 from kubeproof.conformance._checks.outcomes import Difference, Finding, TrialFailure
 from kubeproof.conformance._report.gate import judge
-from kubeproof.conformance._report.model import ADVISORY, Catalogue, Claims, Outcome, PytestRun, Report, TestResult
+from kubeproof.conformance._report.model import (
+    ADVISORY,
+    GENERIC_CHECKS,
+    Catalogue,
+    Claims,
+    Outcome,
+    PytestRun,
+    Report,
+    TestResult,
+)
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.requirements import Feature, Requirement, Suite
 
@@ -69,7 +78,7 @@ def checks_report(*, rest="passed", **outcomes):
         rest=rest,
         **{f"test_check[{name}]": outcome for name, outcome in outcomes.items()},
     )
-    suite = Suite("checks", "1.0", {name: Feature(name) for name in CHECKS}, requirements)
+    suite = Suite(GENERIC_CHECKS, "1.0", {name: Feature(name) for name in CHECKS}, requirements)
     return replace(sample, catalogue=Catalogue(suite, tests))
 
 

@@ -57,6 +57,12 @@ def test_there_is_no_matrix_and_no_name_of_a_test(write):
     assert not re.search("[01]/1|test_check", write(MIXED))
 
 
+def test_checks_are_counted_as_checks(write):
+    assert "2 checks passed, 1 failed" in write(MIXED)
+    assert "4 checks did not run, such as converges" in write(checks_report(rest="not_run"))
+    assert "5 checks: One half" in write(checks_report(rest=TestResult(outcome=Outcome.PASSED, message="One half")))
+
+
 def test_advice_is_no_failure(write):
     text = write(checks_report(mends=failed_with("b stays away.")))
     assert "advice" in text
