@@ -2,12 +2,11 @@
 
 import math
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kubeproof._formats.names import did_you_mean
+from kubeproof._formats.names import did_you_mean, is_dns_label
 from kubeproof.conformance._checks.discovery import all_checks
 from kubeproof.conformance._checks.edit import Change, edited
 from kubeproof.conformance._checks.exemptions import Exemptions
@@ -56,7 +55,7 @@ class CheckOptions:
             raise ValueError(f"-n is a number of clusters above 0, not {self.clusters}")
         if self.budget < 1:
             raise ValueError(f"the budget is a number of edits above 0, not {self.budget}")
-        if self.namespace is not None and not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", self.namespace):
+        if self.namespace is not None and not is_dns_label(self.namespace):
             raise ValueError(f"{self.namespace!r} is no namespace: use up to 63 small letters, digits and inner dashes")
         for sample in self.samples:
             try:

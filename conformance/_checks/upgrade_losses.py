@@ -7,15 +7,13 @@ from kubeproof._formats.objects import Obj, dig, is_true
 from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Path, flatten, replacing, spell
-from kubeproof.conformance._checks.keys import SECRET, GroupKind, Key
+from kubeproof.conformance._checks.keys import CLAIM, POD, SECRET, GroupKind, Key
 from kubeproof.conformance._checks.outcomes import Difference
 from kubeproof.conformance._checks.status import complaints
 
-CLAIM = GroupKind("", "PersistentVolumeClaim")
-
 _VOLUMES = (CLAIM, GroupKind("", "PersistentVolume"))
 # These can hardly be changed, so a new version has to replace them.
-_DISPOSABLE = (GroupKind("", "Pod"), GroupKind("batch", "Job"))
+_DISPOSABLE = (POD, GroupKind("batch", "Job"))
 
 
 def new_problems(before: Obj, after: Obj, fresh: Sequence[Obj]) -> Iterator[Difference]:
