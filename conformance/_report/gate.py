@@ -133,7 +133,8 @@ def judge(report: Report, policy: Policy) -> Verdict:
         if not policy.ignores(assessment):
             demanded = assessment.is_advisory or policy.demands(assessment.requirement)
             failures += _requirement_failures(assessment, demanded=demanded, accepted=accepted)
-    notes = [*(note for assessment in judged for note in _notes(assessment, report)), *_caveats(judged, report)]
+    notes = [note for assessment in judged for note in _notes(assessment, report)]
+    notes += [*_unjudged_advice(judged, failures, report), *_caveats(judged, report)]
     if policy.baseline:
         regressions, changes = baseline.compare(policy.baseline, report, policy)
         failures += [GateFailure(text, requirement) for requirement, text in regressions]
@@ -215,8 +216,6 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
         yield f"{name} is a known failure: {assessment.known_failure}"
     if result is RequirementResult.ADVICE:
         yield f"{name}, as advice: {first_line(next(iter(assessment.failed_tests.values())).message)}"
-    if result is RequirementResult.UNJUDGED and assessment.is_advisory:
-        yield f"{name} {first_line(next(iter(assessment.test_results.values())).message)}"
     if result is RequirementResult.PASSED and assessment.known_failure is not None and not assessment.is_advisory:
         yield f"{name} is listed as a known failure, and now passes; take it out of [known_failures]"
     if assessment.flaky:
@@ -226,6 +225,19 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
     for capability in sorted({capability for it in assessment.test_results.values() for capability in it.missing}):
         reason = report.claims.unsupported.get(capability)
         yield f"{name} is unsupported, for lack of {capability}" + (f": {reason}" if reason else "")
+
+
+def _unjudged_advice(judged: list[Assessment], failures: list[GateFailure], report: Report) -> Iterator[str]:
+    """Why advisory checks were not judged. Each reason is given once, here or with the failures."""
+    given = {_reason(report.result_of(it.tests[0])) for it in failures if it.outcome is Outcome.UNJUDGED}
+    names_by_reason: dict[str, list[str]] = {}
+    for assessment in judged:
+        if assessment.result is RequirementResult.UNJUDGED and assessment.is_advisory:
+            reason = _reason(next(iter(assessment.test_results.values())))
+            names_by_reason.setdefault(reason, []).append(assessment.id)
+    for reason, names in names_by_reason.items():
+        if reason not in given:
+            yield f"{', '.join(names)} {_OUTCOME_PHRASES[Outcome.UNJUDGED]}: {reason}"
 
 
 def _caveats(judged: list[Assessment], report: Report) -> Iterator[str]:

@@ -69,6 +69,14 @@ def test_advice_is_no_failure(write):
     assert not re.search("failed|failure|Why not|refused", text)
 
 
+def test_why_advice_was_not_judged_is_said_once():
+    busy = TestResult(outcome=Outcome.UNJUDGED, message="could not be judged: busy")
+    alone, with_another = (judge(it, Policy()) for it in (checks_report(mends=busy), checks_report(rest=busy)))
+    assert alone.notes == ["mends could not be judged: busy"]
+    assert with_another.notes == []
+    assert "could not be judged: busy" in with_another.failure_summary[0]
+
+
 def test_a_strict_gate_says_that_it_refuses_advice(write):
     assert "mends failed: After deletion" in write(checks_report(mends=failed_with("b stays away.")), strict=True)
 
