@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 NAMES = (
-    *("envtest", "whole_suites", "checks", "many_writes", "install"),
+    *("envtest", "whole_suites", "checks", "quick_findings", "many_writes", "install"),
     *("runs", "waits", "many_tests", "controller", "stateful_sets", "matchers"),
 )
 
