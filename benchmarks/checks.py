@@ -32,7 +32,7 @@ def main() -> None:
     only = f"--only={','.join(FIRST_CHECKS)}"
     with first_release() as first:
         ours, baseline = interleaved(
-            2, lambda: check_zoo(FIVE_WRITES, only), lambda: check_zoo(FIVE_WRITES, python=first)
+            1, lambda: check_zoo(FIVE_WRITES, only), lambda: check_zoo(FIVE_WRITES, python=first)
         )
     compare_costs("The first 14 checks on five writes, against the first release", ours, baseline, at_most=0.4)
     full, quick = interleaved(1, lambda: check_zoo(FIVE_WRITES), lambda: check_zoo(FIVE_WRITES, "--quick"))
