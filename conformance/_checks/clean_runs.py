@@ -110,7 +110,7 @@ class BaselineRecorder:
             and all(
                 run.instance.is_named_in(change)
                 if is_creation(change)
-                else Key.at(change) in run.instance.keys or (change.namespace or "") == run.instance.own_namespace
+                else run.instance.has(Key.at(change)) or (change.namespace or "") == run.instance.own_namespace
                 for run in self.runs
                 for log in run.logs.values()
                 for change in log.changes

@@ -78,6 +78,9 @@ class SampleInstance:
         words = {self.own_namespace: "<namespace>", name: "<name>", self.uid: "<uid>"}
         return {word: placeholder for word, placeholder in words.items() if word}
 
+    def has(self, key: Key) -> bool:
+        return key in self.children or key in self.dependencies or key == self.key
+
     def is_named_in(self, exchange: Exchange) -> bool:
         """Whether the request itself shows that it is made for this instance."""
         request = exchange.path.encode() + exchange.payload

@@ -68,7 +68,7 @@ class Snapshots:
         instances = list(self._traffic.instances)
         namespaces = {*self._traffic.finished_namespaces, *(it.own_namespace for it in instances)} - {None}
         is_relevant = key.kind == LEASE or (is_work(write) and write.verb != "create")
-        is_own = key.namespace in namespaces or any(key in instance.keys for instance in instances)
+        is_own = key.namespace in namespaces or any(instance.has(key) for instance in instances)
         return bool(instances and key.name and is_relevant and not is_own)
 
     def _may_change(self, obj: Obj | None) -> bool:

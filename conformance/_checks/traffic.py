@@ -70,7 +70,7 @@ class Traffic:
         if not is_work(exchange) or exchange.namespace in self.finished_namespaces:
             return None
         key, instances = Key.at(exchange), list(self.instances)
-        if known := next((instance for instance in instances if key in instance.keys), None):
+        if known := next((instance for instance in instances if instance.has(key)), None):
             return known
         if (focus := self.focus) and (self._cluster_is_ours or focus.is_named_in(exchange)):
             return focus

@@ -201,7 +201,7 @@ class UpgradeRun:
         clean = (it for run in self._main.baseline.runs for it in refused_for_good(run.logs[CREATION].writes))
         usual = {(it.verb, it.resource, it.subresource) for it in clean}
         for write in refused_for_good(instance.log.writes):
-            is_own = Key.at(write) in instance.keys or instance.is_named_in(write)
+            is_own = instance.has(Key.at(write)) or instance.is_named_in(write)
             if is_own and (write.verb, write.resource, write.subresource) not in usual:
                 text = f"A write is refused and never succeeds: {write}: {reason_of(write).rstrip('.')}."
                 yield Difference(f"{write.resource}/{write.subresource} refused", text)

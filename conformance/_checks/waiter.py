@@ -112,12 +112,16 @@ class Waiter:
 
         Returns the differences that remain. Raises NeverSettled if there are none, but the controller does not stop.
         """
-        start = next_comparison = self.now()
+        start = next_comparison = next_loop_search = self.now()
         quiet_period = self.quiet_period if quiet_period is None else quiet_period
         while True:
             self._tick()
-            loop = self._describe_loop(start)
-            if not loop and (self._silence(start) < quiet_period or self.now() < next_comparison):
+            is_due = self._silence(start) >= quiet_period and self.now() >= next_comparison
+            if not is_due and self.now() < next_loop_search:
+                continue
+            # Not at every tick: this reads all the wait's changes, which are thousands with many instances.
+            loop, next_loop_search = self._describe_loop(start), self.now() + self.timeouts.compare_interval
+            if not (is_due or loop):
                 continue
             differences = compare()
             if loop and not differences:

@@ -81,7 +81,7 @@ def restart(ctx: CheckContext) -> None:
         ctx.start_controller()
         ctx.wait.settle(quiet_period=ctx.wait.long_quiet_period)
         require_none(ctx.changes(before, ctx.instances.state(instance), times=not keeps_stamping_times))
-        undone = [change for change in instance.log.changes[done:] if Key.at(change) in instance.keys]
+        undone = [change for change in instance.log.changes[done:] if instance.has(Key.at(change))]
         require_none(Difference("undone", f"It made a change that it then undid: {change}.") for change in undone[:1])
 
     ctx.confirm("After a restart at rest", trial)

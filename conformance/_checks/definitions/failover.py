@@ -240,5 +240,5 @@ def _both_act(instance: SampleInstance, requests: list[Exchange], replica: str) 
     return [
         Difference("both act", f"Both replicas act: {replica} sent this: {write}.", final=True)
         for write in instance.log.writes
-        if write in own and (Key.at(write) in instance.keys or instance.is_named_in(write))
+        if write in own and (instance.has(Key.at(write)) or instance.is_named_in(write))
     ][:1]
