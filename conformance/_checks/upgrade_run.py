@@ -15,7 +15,7 @@ from kubeproof.conformance import _checks
 from kubeproof.conformance._checks.baseline import State
 from kubeproof.conformance._checks.controller_log import ControllerLog
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
-from kubeproof.conformance._checks.keys import GroupKind, Key
+from kubeproof.conformance._checks.keys import CLAIM, GroupKind, Key
 from kubeproof.conformance._checks.outcomes import (
     ControllerCrash,
     Difference,
@@ -30,7 +30,7 @@ from kubeproof.conformance._checks.outcomes import (
 from kubeproof.conformance._checks.phases import CREATION
 from kubeproof.conformance._checks.refusals import reason_of, refused_for_good
 from kubeproof.conformance._checks.sample import Sample
-from kubeproof.conformance._checks.upgrade_losses import CLAIM, lost_objects, lost_secret_data, new_problems
+from kubeproof.conformance._checks.upgrade_losses import lost_objects, lost_secret_data, new_problems
 from kubeproof.conformance._environment import CrdRefused, Environment
 
 if TYPE_CHECKING:
