@@ -27,9 +27,26 @@ _ETCD_FLAGS = (
         for side in ("", "peer-")
         for flag in ("cert-file=etcd.crt", "key-file=etcd.key", "trusted-ca-file=ca.crt", "client-cert-auth")
     ),
-    "--heartbeat-interval=10",
-    "--election-timeout=50",
+    # It elects itself before the API server calls. A shorter interval would only cost CPU while it is idle.
+    "--heartbeat-interval=40",
+    "--election-timeout=200",
 )
+# Each resource's watch cache costs CPU even when idle. These seldom change, so they are read from etcd, as Events are.
+UNCACHED_RESOURCES = {
+    "": ("limitranges", "podtemplates", "replicationcontrollers", "resourcequotas"),
+    "admissionregistration.k8s.io": ("validatingadmissionpolicies", "validatingadmissionpolicybindings"),
+    "apiregistration.k8s.io": ("apiservices",),
+    "certificates.k8s.io": ("certificatesigningrequests",),
+    "flowcontrol.apiserver.k8s.io": ("flowschemas", "prioritylevelconfigurations"),
+    "networking.k8s.io": ("ingressclasses", "ipaddresses", "servicecidrs"),
+    "node.k8s.io": ("runtimeclasses",),
+    "resource.k8s.io": ("deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"),
+    "scheduling.k8s.io": ("priorityclasses",),
+    "storage.k8s.io": (
+        *("csidrivers", "csinodes", "csistoragecapacities"),
+        *("storageclasses", "volumeattachments", "volumeattributesclasses"),
+    ),
+}
 _API_SERVER_FLAGS = (
     "--bind-address=127.0.0.1",
     "--advertise-address=127.0.0.1",
@@ -47,6 +64,8 @@ _API_SERVER_FLAGS = (
     "--service-account-signing-key-file=accounts.key",
     "--service-cluster-ip-range=10.96.0.0/16",
     "--allow-privileged=true",
+    "--watch-cache-sizes="
+    + ",".join(f"{name}.{group}#0" for group, names in UNCACHED_RESOURCES.items() for name in names),
     # The aggregation layer, as kubeadm sets it up. Without it, the server behind an APIService refuses every request.
     "--proxy-client-cert-file=front-proxy-client.crt",
     "--proxy-client-key-file=front-proxy-client.key",
@@ -82,6 +101,7 @@ def etcd_settings(version: Version) -> dict[str, str]:
     settings = {"ETCD_UNSAFE_NO_FSYNC": "true", "ETCD_ENABLE_GRPC_GATEWAY": "false"}
     if version < (3, 5):
         settings["ETCD_UNSUPPORTED_ARCH"] = "arm64"
+    # A list at a newer version than its watch cache has seen waits for one of these, and gives up after 3 s.
     # 3.6 knows both names but refuses to be given both, and 3.7 knows only the second.
     prefix = "ETCD_EXPERIMENTAL" if version < (3, 6) else "ETCD"
     return settings | {f"{prefix}_WATCH_PROGRESS_NOTIFY_INTERVAL": "1s"}

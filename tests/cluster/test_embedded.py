@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import ssl
 import stat
@@ -14,7 +15,7 @@ from kubeproof.cluster._host.ports import reserved_port
 from kubeproof.cluster._kubeconfig import read_current
 from kubeproof.cluster._programs.find import find_control_plane
 from kubeproof.cluster._providers import embedded
-from kubeproof.cluster._providers.control_plane import api_server_flags_for_etcd, etcd_settings
+from kubeproof.cluster._providers.control_plane import UNCACHED_RESOURCES, api_server_flags_for_etcd, etcd_settings
 from kubeproof.cluster._providers.etcd_snapshot import EtcdSnapshot
 from kubeproof.cluster._providers.provide import provide
 from kubeproof.cluster._providers.spec import ClusterSpec, merged_flags
@@ -173,6 +174,24 @@ def first_watch_event(kube, **options):
 
 def test_a_watch_without_a_resource_version_is_served(kube):
     assert first_watch_event(kube) == "ADDED"
+
+
+def test_only_the_resources_that_seldom_change_have_no_watch_cache(kube):
+    with closing(Api(kube.kubeconfig)) as api:
+        metrics = api.transport.send("GET", "/metrics", headers={"Accept": "text/plain"})[1].decode()
+    cached = set(re.findall(r'watch_cache_initializations_total\{group="(.*)",resource="(.*)"\}', metrics))
+
+    assert {("", "configmaps"), ("apps", "deployments"), ("networking.k8s.io", "ingresses")} <= cached
+    assert cached.isdisjoint((group, name) for group, names in UNCACHED_RESOURCES.items() for name in names)
+
+
+def test_a_list_can_be_repeated_at_its_own_version(kube):
+    kube.create(config_map("moves-the-version-on"))
+    with closing(Api(kube.kubeconfig)) as api:
+        path = f"/api/v1/namespaces/{kube.namespace}/secrets"
+        version = json.loads(api.transport.send("GET", path)[1])["metadata"]["resourceVersion"]
+
+        assert api.transport.send("GET", path, query={"resourceVersion": version})[0] == 200
 
 
 def test_a_streaming_list_is_served_if_etcd_can_and_else_refused_at_once(kube):
