@@ -110,6 +110,14 @@ def test_a_quick_pass_is_no_verdict(kubeproof, tmp_path):
 
 
 @slow
+def test_a_quick_run_finds_an_error_that_is_dropped_only_if_it_is_a_403(check):
+    result = check("api-errors", "faulty", only="api-errors", options=["--quick"])
+
+    assert result.returncode == 1, result.stdout
+    assert "answered with 403" in result.stdout
+
+
+@slow
 def test_a_quick_finding_is_replayed_in_full(check):
     result = check("cleanup", "faulty", only="cleanup", options=["--quick"])
 

@@ -80,7 +80,7 @@ def crash_after_write(ctx: CheckContext) -> None:
     order=110,
 )
 def api_errors(ctx: CheckContext) -> None:
-    codes = [ERROR] if ctx.options.quick else [ERROR, "429", "403"]
+    codes = [ERROR, "403"] if ctx.options.quick else [ERROR, "429", "403"]
     cases = [case for code in codes for case, _ in _cases(ctx, code)]
     cases += [case for case, change in _cases(ctx, CONFLICT) if names_version(change)]
     _try_all(ctx, cases)
