@@ -1,6 +1,6 @@
 """The verdict on a report, computed from its tests' outcomes alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -230,25 +230,29 @@ def _notes(assessment: Assessment, report: Report) -> Iterator[str]:
 def _unjudged_advice(judged: list[Assessment], failures: list[GateFailure], report: Report) -> Iterator[str]:
     """Why advisory checks were not judged. Each reason is given once, here or with the failures."""
     given = {_reason(report.result_of(it.tests[0])) for it in failures if it.outcome is Outcome.UNJUDGED}
-    names_by_reason: dict[str, list[str]] = {}
-    for assessment in judged:
-        if assessment.result is RequirementResult.UNJUDGED and assessment.is_advisory:
-            reason = _reason(next(iter(assessment.test_results.values())))
-            names_by_reason.setdefault(reason, []).append(assessment.id)
-    for reason, names in names_by_reason.items():
+    unjudged = [it for it in judged if it.result is RequirementResult.UNJUDGED and it.is_advisory]
+    for reason, names in _names_by_text(unjudged, lambda it: [_reason(next(iter(it.test_results.values())))]).items():
         if reason not in given:
             yield f"{', '.join(names)} {_OUTCOME_PHRASES[Outcome.UNJUDGED]}: {reason}"
 
 
 def _caveats(judged: list[Assessment], report: Report) -> Iterator[str]:
     """What passed tests did not try, or were told to ignore. Each note is given once."""
-    names_by_caveat: dict[str, list[str]] = {}
-    for assessment in judged:
+
+    def caveats_of(assessment: Assessment) -> list[str]:
         passes = [it for it in assessment.test_results.values() if it.outcome is Outcome.PASSED and not it.flaky]
-        for caveat in dict.fromkeys(line for result in passes for line in result.message.splitlines()):
-            names_by_caveat.setdefault(caveat, []).append(assessment.id)
-    for caveat, names in names_by_caveat.items():
+        return [line for result in passes for line in result.message.splitlines()]
+
+    for caveat, names in _names_by_text(judged, caveats_of).items():
         yield f"{', '.join(names) if len(names) <= _MAX_LISTED else _counted(len(names), report)}: {caveat}"
+
+
+def _names_by_text(assessments: list[Assessment], texts_of: Callable[[Assessment], list[str]]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for assessment in assessments:
+        for text in dict.fromkeys(texts_of(assessment)):
+            names.setdefault(text, []).append(assessment.id)
+    return names
 
 
 def _counted(count: int, report: Report) -> str:

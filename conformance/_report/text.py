@@ -4,6 +4,8 @@ import re
 
 # Controls other than tab and newline, marks that reorder text, and what UTF-8 or XML cannot carry.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# A last sentence that only announces the lines below it: "The end of its log:".
+_INTRODUCTION = re.compile(r"(?<=\.) [A-Z][a-z' ]*:$")
 
 
 def printable(text: str) -> str:
@@ -16,7 +18,8 @@ def one_line(text: str) -> str:
 
 
 def first_line(text: str, limit: int = 200) -> str:
-    line = text.strip().partition("\n")[0]
+    line, _, rest = text.strip().partition("\n")
+    line = _INTRODUCTION.sub("", line) if rest else line
     return line if len(line) <= limit else f"{line[: limit - 3]}..."
 
 

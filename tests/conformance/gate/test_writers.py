@@ -12,6 +12,7 @@ from kubeproof.conformance._report.model import Outcome, TestResult
 from kubeproof.conformance._report.policy import Policy
 from kubeproof.conformance._report.publish import publish_report
 from kubeproof.conformance._report.reader import read_report
+from kubeproof.conformance._report.text import first_line
 from kubeproof.conformance._report.writers import badge, junit, markdown, page
 from kubeproof.conformance._report.writers.terminal import print_verdict
 from tests.conformance.gate.sample_reports import LEVELS, MARKUP_AND_CONTROLS, lacking, report, verdict_with_text
@@ -153,3 +154,15 @@ def test_the_verdict_repeats_each_caveat_of_a_pass_once():
     rerun = TestResult(outcome=Outcome.PASSED, message="its first failure", flaky=True)
     notes = judge(report(rest=told, a1=both, a2b=rerun), Policy()).notes
     assert notes[1:] == ["4 requirements: Judged with --patience=1.", "A-1: One half was not tried."]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("It exited with status 1. The end of its log:\n\n  boom", "It exited with status 1."),
+        ("What differs:\n  spec.replicas", "What differs:"),
+        ("It has a key. Its name ends in:", "It has a key. Its name ends in:"),
+    ],
+)
+def test_a_first_line_does_not_announce_lines_that_are_left_out(text, line):
+    assert first_line(text) == line
