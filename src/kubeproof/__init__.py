@@ -1,3 +1,3 @@
 """A pytest framework that proves a Kubernetes controller behaves."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
