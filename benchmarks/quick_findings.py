@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryDirectory
 
 from benchmarks.checks import FIRST_CHECKS, ZOO
-from tests.checks.order import LIFECYCLE, SAMPLES
+from tests.checks.order import LIFECYCLE, faulty_command, sample_of
 
 _LANES = 3
 
@@ -21,10 +21,9 @@ def main() -> None:
 
 
 def _exit_status(controller: str) -> int:
-    sample = (SAMPLES | LIFECYCLE).get(controller, "toy.yaml")
-    script = "lifecycle.py" if controller in LIFECYCLE else "controllers.py"
+    sample = sample_of(controller)
     with TemporaryDirectory() as report:
         options = ["--quick", "-n1", "--patience=4", "--install=crds.yaml", f"--sample={sample}", f"--report={report}"]
         check = [sys.executable, "-m", "kubeproof.conformance", "check", *options]
-        command = [*check, "--", sys.executable, script, controller, "faulty"]
+        command = [*check, "--", *faulty_command(controller)]
         return subprocess.run(command, cwd=ZOO, capture_output=True, check=False).returncode

@@ -12,6 +12,7 @@ from typing import Any, Self, TypeAlias
 from kubeproof._formats.objects import Obj
 from kubeproof._formats.paths import format_path, parse_path
 
+# The keys and list positions that lead to a field in one particular object.
 Location: TypeAlias = tuple[str | int, ...]
 # The edits that are made in one write.
 Change: TypeAlias = tuple["Edit", ...]

@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any, TypeAlias
+from typing import Any
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.paths import FieldPath, Select, parse_path
+from kubeproof.conformance._checks.edit import Location
 from kubeproof.conformance._checks.keys import GroupKind, Key
-
-# The keys and list positions that lead to a field in one particular object.
-Location: TypeAlias = tuple[str | int, ...]
 
 # A kind without a group stands for that kind in every group.
 _KIND = r"[A-Z][A-Za-z0-9]*(?:\.[a-z0-9.-]+)?"

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 
 from kubeproof._formats.objects import Obj, dig
 from kubeproof._formats.redaction import is_credential_name, redact_text
-from kubeproof.conformance._checks.exemptions import Exemptions, Location
+from kubeproof.conformance._checks.edit import Location
+from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.keys import SECRET, GroupKind
 
 Path: TypeAlias = tuple[str, ...]

@@ -32,6 +32,8 @@ class GroupKind(NamedTuple):
         return self.name
 
 
+RBAC_GROUP = "rbac.authorization.k8s.io"
+
 CONFIG_MAP = GroupKind("", "ConfigMap")
 NAMESPACE = GroupKind("", "Namespace")
 CLAIM = GroupKind("", "PersistentVolumeClaim")

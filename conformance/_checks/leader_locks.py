@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange
     from kubeproof.conformance._checks.objects import Objects
 
-_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
+LEADER_ANNOTATION = "control-plane.alpha.kubernetes.io/leader"
 _KINDS = (LEASE, CONFIG_MAP, GroupKind("", "Endpoints"))
 
 
@@ -56,7 +56,7 @@ class LeaderLocks:
                 self._objects.patch(key, {"spec": RELEASED})
             else:
                 record = json.dumps(_record(lock) | RELEASED)
-                self._objects.patch(key, {"metadata": {"annotations": {_ANNOTATION: record}}})
+                self._objects.patch(key, {"metadata": {"annotations": {LEADER_ANNOTATION: record}}})
 
     def __str__(self) -> str:
         return " and ".join(sorted(map(str, self.keys)))
@@ -90,5 +90,5 @@ def _record(lock: Obj) -> Obj:
     if GroupKind.of(lock) == LEASE:
         return lock.get("spec") or {}
     with suppress(ValueError, TypeError):
-        return dict(json.loads(dig(lock, "metadata", "annotations", _ANNOTATION, default="{}")))
+        return dict(json.loads(dig(lock, "metadata", "annotations", LEADER_ANNOTATION, default="{}")))
     return {}

@@ -8,13 +8,11 @@ from typing import TypeAlias
 
 from kubeproof._formats.objects import Obj
 from kubeproof.cluster._internal import Exchange
-from kubeproof.conformance._checks.keys import GroupKind, Key
+from kubeproof.conformance._checks.keys import RBAC_GROUP, GroupKind, Key
 from kubeproof.conformance._checks.objects import Objects
 
 # A group, a resource with its subresource, and a verb.
 _Permission: TypeAlias = tuple[str, str, str]
-
-_RBAC = "rbac.authorization.k8s.io"
 
 
 def rules_used(exchanges: Iterable[Exchange]) -> list[str]:
@@ -40,12 +38,15 @@ def rules_unused(granted: Iterable[Obj], exchanges: Iterable[Exchange]) -> list[
 def granted_to(service_account: str, objects: Objects) -> Iterator[Obj]:
     """The rules of the roles that are bound to `NAMESPACE/NAME` by name."""
     for kind in ("ClusterRoleBinding", "RoleBinding"):
-        for binding in objects.list(GroupKind(_RBAC, kind), f"{_RBAC}/v1", None):
+        for binding in objects.list(GroupKind(RBAC_GROUP, kind), f"{RBAC_GROUP}/v1", None):
             own, role = binding["metadata"].get("namespace"), binding["roleRef"]
             accounts = (it for it in binding.get("subjects", []) if it["kind"] == "ServiceAccount")
             if any(f"{it.get('namespace') or own}/{it['name']}" == service_account for it in accounts):
                 key = Key(
-                    GroupKind(_RBAC, role["kind"]), own if role["kind"] == "Role" else None, role["name"], f"{_RBAC}/v1"
+                    GroupKind(RBAC_GROUP, role["kind"]),
+                    own if role["kind"] == "Role" else None,
+                    role["name"],
+                    f"{RBAC_GROUP}/v1",
                 )
                 yield from (objects.get(key) or {}).get("rules") or []
 

@@ -8,15 +8,14 @@ from typing import Any, Self
 from kubeproof._formats.objects import Obj, dig, in_namespace, title_of
 from kubeproof._formats.yaml_reader import ManifestError
 from kubeproof.cluster import load_manifests
-from kubeproof.conformance._checks.keys import GroupKind
+from kubeproof.conformance._checks.keys import RBAC_GROUP, GroupKind
 
 MARK = "kubeproof.test/sample"
 
-_RBAC = "rbac.authorization.k8s.io"
 # Kinds that are nearly always there to be used by something else.
 _SUPPORTING = {
     *(GroupKind("", kind) for kind in ("ConfigMap", "Secret", "Namespace", "ServiceAccount", "Node")),
-    *(GroupKind(_RBAC, kind) for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")),
+    *(GroupKind(RBAC_GROUP, kind) for kind in ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding")),
     GroupKind("scheduling.k8s.io", "PriorityClass"),
     GroupKind("storage.k8s.io", "StorageClass"),
     GroupKind("apiextensions.k8s.io", "CustomResourceDefinition"),

@@ -14,6 +14,7 @@ from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.fields import Fields, flatten, without_times
 from kubeproof.conformance._checks.instance import SampleInstance, WriteLog, is_creation
 from kubeproof.conformance._checks.keys import LEASE, POD, SECRET, GroupKind, Key
+from kubeproof.conformance._checks.leader_locks import LEADER_ANNOTATION
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.refusals import is_unserved
 from kubeproof.conformance._checks.timeouts import Clock
@@ -27,7 +28,7 @@ _HOUSEKEEPING = {
         for kind in ("KopfPeering", "ClusterKopfPeering")
     ),
 }
-_LEADER_RECORD = b"control-plane.alpha.kubernetes.io/leader"
+_LEADER_RECORD = LEADER_ANNOTATION.encode()
 
 
 def is_work(exchange: Exchange) -> bool:

@@ -31,22 +31,20 @@ LIFECYCLE = {
 }
 
 
+def faulty_command(controller):
+    return [sys.executable, "lifecycle.py" if controller in LIFECYCLE else "controllers.py", controller, "faulty"]
+
+
+def sample_of(controller):
+    return ZOO / (SAMPLES | LIFECYCLE).get(controller, "toy.yaml")
+
+
 def compare_orders(controller, names, time_scale):
     """Whether the verdicts agree. The runs share a cluster, but each learns its own baseline from a new process."""
     began = time.monotonic()
-    table = {
-        "name": controller,
-        "version": "0",
-        "install": ["crds.yaml"],
-        "command": [
-            sys.executable,
-            "lifecycle.py" if controller in LIFECYCLE else "controllers.py",
-            controller,
-            "faulty",
-        ],
-    }
+    table = {"name": controller, "version": "0", "install": ["crds.yaml"], "command": faulty_command(controller)}
     environment = Environment(ClusterSpec(), build_implementation(table, source=controller, folder=ZOO))
-    options = CheckOptions(samples=[Sample.load(ZOO / (SAMPLES | LIFECYCLE).get(controller, "toy.yaml"))], patience=4)
+    options = CheckOptions(samples=[Sample.load(sample_of(controller))], patience=4)
 
     def run(selection):
         with closing(CheckRunner(environment, options, time_scale=time_scale)) as runner:
