@@ -1,6 +1,8 @@
 """What a job's Workload should be, and whether the job may run."""
 
 import hashlib
+import json
+from collections.abc import Callable
 
 from kubeproof._formats.objects import Obj, dig, is_true
 from kubeproof.controller._model import jobs
@@ -25,8 +27,10 @@ from kubeproof.controller._model.workloads import is_finished, pod_sets_of
 
 JOB_UID = f"{KUEUE}/job-uid"
 IN_USE = f"{KUEUE}/resource-in-use"
+# The server prunes and defaults a Workload's templates, so they cannot be compared whole with the job's.
+POD_SETS_HASH = "kubeproof.test/pod-sets-hash"
 
-_MAX_PREFIX, _DIGEST_LENGTH = 247, 5
+_MAX_PREFIX, _DIGEST_LENGTH, _HASH_LENGTH = 247, 5, 16
 
 
 def workload_key(job: Obj) -> Key:
@@ -46,7 +50,8 @@ def generated_name(job: Obj) -> str:
 
 
 def new_workload(job: Obj, priority: Obj) -> Obj:
-    metadata = {"namespace": namespace_of(job), "name": generated_name(job), "finalizers": [IN_USE]}
+    metadata: Obj = {"namespace": namespace_of(job), "name": generated_name(job), "finalizers": [IN_USE]}
+    metadata["annotations"] = {POD_SETS_HASH: _hash_of(pod_sets_for(job))}
     spec = {"queueName": labels_of(job)[jobs.QUEUE_NAME], "podSets": pod_sets_for(job), **priority}
     return adopted({"metadata": metadata, "spec": spec}, job)
 
@@ -82,9 +87,16 @@ def pod_sets_for(job: Obj) -> list[Obj]:
 
 
 def is_in_sync(workload: Obj, job: Obj) -> bool:
-    """Only a Workload that was made from the job must also agree on what decides where its Pods go."""
-    aspects = [_essence] if prebuilt_name(job) else [_essence, _placement]
-    return all(list(map(it, pod_sets_of(workload))) == list(map(it, pod_sets_for(job))) for it in aspects)
+    """A prebuilt Workload need only ask for the same. One that was made from the job follows any edit of it."""
+    wanted = pod_sets_for(job)
+
+    def agree_in(aspect: Callable[[Obj], object]) -> bool:
+        return list(map(aspect, pod_sets_of(workload))) == list(map(aspect, wanted))
+
+    if prebuilt_name(job):
+        return agree_in(_essence)
+    is_unedited = annotations_of(workload).get(POD_SETS_HASH) in (None, _hash_of(wanted))
+    return is_unedited and agree_in(_essence) and agree_in(_placement)
 
 
 def may_run(job: Obj, workload: Obj | None) -> bool:
@@ -121,6 +133,10 @@ def _topology_request(part: jobs.Part) -> Obj:
             raise ValueError(f"{jobs.SLICE_SIZE} must be a positive whole number, not {size!r}.")
         request |= {"podSetSliceRequiredTopology": level, "podSetSliceSize": int(size)}
     return merged({}, request)
+
+
+def _hash_of(pod_sets: list[Obj]) -> str:
+    return hashlib.sha256(json.dumps(pod_sets, sort_keys=True).encode()).hexdigest()[:_HASH_LENGTH]
 
 
 def _essence(pod_set: Obj) -> object:

@@ -45,8 +45,23 @@ def test_a_templates_other_metadata_stays_out_of_the_workload():
         (job(pods=template({"example.com/topology": "4x4x4"}, cpu=1)), False),
     ],
 )
-def test_pod_sets_are_compared_by_meaning(other, in_sync):
-    assert decisions.is_in_sync(WORKLOAD, other) is in_sync
+def test_without_a_hash_pod_sets_are_compared_by_meaning(other, in_sync):
+    assert decisions.is_in_sync(merged(WORKLOAD, {"metadata": {"annotations": None}}), other) is in_sync
+
+
+@pytest.mark.parametrize("spec", [{"restartPolicy": "OnFailure"}, {"tolerations": [{"operator": "Exists"}]}])
+def test_a_workload_follows_any_field_that_is_added_to_its_jobs_template_or_removed(spec):
+    edited = job(pods=template(spec=spec, cpu="1"))
+
+    assert not decisions.is_in_sync(WORKLOAD, edited)
+    assert not decisions.is_in_sync(decisions.new_workload(edited, {}), job())
+
+
+def test_what_the_server_adds_to_a_workload_leaves_it_in_sync():
+    [pod_set] = WORKLOAD["spec"]["podSets"]
+    defaulted = merged(pod_set, {"template": {"spec": {"dnsPolicy": "ClusterFirst"}}})
+
+    assert decisions.is_in_sync(WORKLOAD | {"spec": {"podSets": [defaulted]}}, job())
 
 
 def test_a_workload_whose_pod_set_has_another_name_is_out_of_sync():
