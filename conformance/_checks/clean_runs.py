@@ -11,7 +11,7 @@ from kubeproof.conformance._checks.controller import ProxiedController
 from kubeproof.conformance._checks.exemptions import Exemptions
 from kubeproof.conformance._checks.instance import SampleInstance, WriteLog, is_creation
 from kubeproof.conformance._checks.instances import SampleInstances
-from kubeproof.conformance._checks.keys import Key, WriteType
+from kubeproof.conformance._checks.keys import GroupKind, Key, WriteType
 from kubeproof.conformance._checks.objects import Objects
 from kubeproof.conformance._checks.outcomes import (
     ControllerCrash,
@@ -88,6 +88,12 @@ class BaselineRecorder:
         """The children of one clean run."""
         self.learn()
         return list(self.runs[0].instance.children)
+
+    @property
+    def kinds_not_made_in_deletion(self) -> set[GroupKind]:
+        """The kinds of its children, but for those of which each clean deletion makes a new one, such as a Job."""
+        kinds = {key.kind for key in self.children}
+        return {kind for kind in kinds if not all(kind in run.logs[DELETION].new_kinds for run in self.runs)}
 
     @property
     def leftovers(self) -> Counter[str]:

@@ -20,6 +20,8 @@ class WriteLog:
     began: float = 0.0
     writes: list[Exchange] = field(default_factory=list)
     changes: list[Exchange] = field(default_factory=list)
+    new_kinds: set[GroupKind] = field(default_factory=set)
+    """The kinds of the children that it created for the first time."""
 
     def count(self, write_type: WriteType) -> int:
         return sum(WriteType.of(change) == write_type for change in self.changes)

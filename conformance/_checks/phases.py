@@ -81,11 +81,8 @@ class _Deletion(Phase):
     ) -> list[Difference]:
         # A reconcile that has not yet seen the deletion rightly creates a missing child again. That is wrong only if
         # the child stays, unless the deletion creates objects of that kind itself.
-        excused = {
-            f"{key.kind.qualified} created"
-            for key in baseline.children
-            if not all(run.logs[self].creates[key.kind] for run in baseline.runs)
-        }
+        kinds = baseline.kinds_not_made_in_deletion
+        excused = {f"{kind.qualified} {topic}" for kind in kinds for topic in ("created", "not created")}
         counts = (it for it in self._count_differences(baseline, instance.log) if it.topic not in excused)
         usual = {fact.topic for fact in baseline.lasting_effects}
         lasting = (fact for fact in instances.lasting_effects(instance) if fact.topic not in usual)

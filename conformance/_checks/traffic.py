@@ -130,6 +130,8 @@ class Traffic:
         if exchange.subresource == "status":
             instance.status_written.add(key)
         if is_creation(exchange) and key != instance.key and not self._exemptions.is_shared(key):
+            if key not in instance.children:
+                instance.log.new_kinds.add(key.kind)
             instance.creations[key] = exchange
             instance.children = instance.children | {key: exchange.reply["metadata"]["uid"]}
 

@@ -158,6 +158,13 @@ def test_what_kubernetes_adds_and_what_names_the_process_raise_no_alarm(check):
     assert "2 checks passed" in result.stdout
 
 
+def test_a_child_that_every_clean_deletion_creates_again_need_not_be_created_again(check):
+    result = check("finishes-late", only="same-name")
+
+    assert result.returncode == 0, result.stdout
+    assert "1 check passed" in result.stdout
+
+
 def test_each_sample_is_checked(check):
     result = check("same-name", "faulty", only="same-name", sample="park.yaml", options=["--sample=toy.yaml"])
 

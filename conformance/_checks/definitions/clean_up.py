@@ -77,15 +77,14 @@ def changes_undone(ctx: CheckContext) -> None:
 
 
 def _created_again(ctx: CheckContext, instance: SampleInstance) -> Iterator[Difference]:
-    """A kind that a clean deletion creates too, such as a Job that cleans up, counts only under a child's name."""
-    child_kinds = {key.kind for key in ctx.baseline.children}
-    usual = {kind for kind in child_kinds if all(run.logs[DELETION].creates[kind] for run in ctx.baseline.runs)}
+    """A kind that a clean deletion creates too, such as a Job that cleans up, does not count."""
+    kinds = ctx.baseline.kinds_not_made_in_deletion
     deleted: set[Key] = set()
     for change in list(instance.log.changes):
         key = Key.at(change)
         if change.verb in ("delete", "deletecollection"):
             deleted.add(key)
-        elif is_creation(change) and key.kind in child_kinds - usual and any(it.kind == key.kind for it in deleted):
+        elif is_creation(change) and key.kind in kinds and any(it.kind == key.kind for it in deleted):
             yield Difference(f"{key.kind.qualified} rebuilt", f"It creates {key} after it has cleaned up.", final=True)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import signal
 import socket
 import sys
 import time
@@ -464,6 +465,26 @@ def pauses():
         set_status(toy, phase="Ready")
 
     kit.run(reconcile)
+
+
+def finishes_late():
+    """Is correct. Unless a Toy has a namesake, a reconcile is still running when the Toy and its child go."""
+    toys = {}
+
+    def on_change(key, toy):
+        if toy:
+            toys[key] = toy
+        else:
+            toy = toys.pop(key)
+            if any(name == key[1] for _, name in toys):
+                return
+            while kit.get("ConfigMap", key[0], digest(*key)):
+                time.sleep(0.01)
+        with suppress(*kit.FAILURES):
+            ensure("ConfigMap", owned(toy, name=digest(*key)))
+
+    kit.follow("Toy", on_change)
+    signal.pause()
 
 
 def writes():
