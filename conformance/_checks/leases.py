@@ -22,7 +22,7 @@ class LeaseEvidence:
     def observe(self, exchange: Exchange) -> None:
         key, instances = Key.at(exchange), list(self._traffic.instances)
         self._has_had_instances |= bool(instances)
-        self._has_worked |= self._traffic.instance_for(exchange) is not None
+        self._has_worked = self._has_worked or self._traffic.instance_for(exchange) is not None
         if key.kind != LEASE or not exchange.committed:
             return
         address = (key.namespace or "", key.name)

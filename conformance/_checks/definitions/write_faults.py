@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -242,6 +242,8 @@ class _Batch:
         self._ctx, self._cases, self._share_instance = ctx, cases, share_instance
         self.differences: dict[_Case, list[Difference]] = {case: [] for case in cases}
         self.fired: set[_Case] = set()
+        # Each fault asks this of the same write, and the answer takes a search of all instances.
+        self._target_of = lru_cache(maxsize=1)(ctx.instances.target_of)
 
     def run(self) -> None:
         shared = self._ctx.instances.new() if self._share_instance else None
@@ -292,7 +294,7 @@ class _Batch:
         instance, code = self._instances[case], int(case.fault) if case.fault.isdigit() else None
 
         def is_due(exchange: Exchange) -> bool:
-            if WriteType.of(exchange) != case.write or self._ctx.instances.target_of(exchange) is not instance:
+            if self._target_of(exchange) is not instance or WriteType.of(exchange) != case.write:
                 return False
             return is_nth_write(exchange, instance.log, case.write, case.nth, case.fault)
 
