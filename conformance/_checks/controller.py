@@ -79,6 +79,7 @@ class ProxiedController:
             self.timeline.add("the controller starts")
             self.requests_before_start = self.request_count
             self.leases.begin_process()
+            self._traffic.forget_reads()
             self._output = ControllerLog(self._environment.install().log)
             try:
                 self._environment.start_controller(self._proxy.kubeconfig, {})

@@ -24,6 +24,9 @@ from kubeproof.conformance._checks.sample import Sample
 from kubeproof.conformance._checks.side_effects import Fact, SideEffects, facts_of, modifications
 from kubeproof.conformance._checks.traffic import Traffic
 
+# With this many objects, finding out which of them are gone is cheaper than a delete for each.
+_WORTH_A_READ = 10
+
 
 class SampleInstances:
     def __init__(
@@ -139,6 +142,7 @@ class SampleInstances:
     def begin_phase(self, *batch: SampleInstance) -> None:
         """Give each instance an empty log for the writes that follow."""
         self._traffic.focus = batch[0] if len(batch) == 1 else None
+        self._traffic.forget_reads()
         for instance in batch:
             instance.log = WriteLog(began=self._wait.now())
 
@@ -182,10 +186,13 @@ class SampleInstances:
         self._traffic.finished_namespaces.update(self.dependencies.namespaces)
         for instance in instances:
             made = {instance.key: instance.uid, **instance.children}
+            gone: set[Key] = set()
             with suppress(ApiError, UnknownKind):
                 made |= self._own_claims(instance)
+                if len(made) >= _WORTH_A_READ:
+                    gone = made.keys() - self._read(instance, made).keys()
             for key, uid in made.items():
-                if uid:
+                if uid and key not in gone:
                     with suppress(ApiError, UnknownKind):  # as when a webhook is down; the end of the run tries again
                         self._objects.force_delete(key, uid)
             if not instance.own_namespace and (self.is_singleton or not instance.has_unique_name):

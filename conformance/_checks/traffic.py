@@ -58,7 +58,8 @@ class Traffic:
         self.instances: list[SampleInstance] = []
         self.focus: SampleInstance | None = None
         self.finished_namespaces: set[str | None] = set()
-        self.last_change = clock.now()
+        self.last_change = self.last_new_read = clock.now()
+        self._already_read: set[Key] = set()
         self.watched_kinds: set[GroupKind] = set()
         self.read_kinds: set[GroupKind] = set()
         self.is_kopf = False
@@ -95,10 +96,14 @@ class Traffic:
         for obj in objects:
             self._contents[obj["metadata"]["uid"]] = self._fields(obj)
 
+    def forget_reads(self) -> None:
+        """The controller has a reason to read its children again. To do so without one is polling, and not work."""
+        self._already_read = set()
+
     def _before_write(self, write: Exchange) -> None:
         """Pods are left out: they come and go, and which of them gets a role is often chance."""
-        key, instance = Key.at(write), self.instance_for(write)
-        if not (instance and write.verb in ("update", "patch")) or key.kind == POD or self._exemptions.is_shared(key):
+        key, instance = Key.at(write), self.instance_for(write) if write.verb in ("update", "patch") else None
+        if not instance or key.kind == POD or self._exemptions.is_shared(key):
             return
         if key != instance.key and key not in instance.children and key not in instance.modified:
             with suppress(UnknownKind, ValueError, *REQUEST_ERRORS):  # then the controller's request will fail too
@@ -111,16 +116,24 @@ class Traffic:
             self.watched_kinds.add(GroupKind.at(exchange))
         if exchange.verb in ("get", "list", "watch"):
             self.read_kinds.add(GroupKind.at(exchange))
+        if exchange.verb == "get":
+            self._note_read(Key.at(exchange))
         if not is_work(exchange):
             return
         changed = exchange.committed and self._changed_something(exchange)
         if changed:
             self.last_change = self._clock.now()
+            self.forget_reads()
             self._changes.append((self.last_change, Key.at(exchange)))
             if self.log:
                 self.log.changes.append(exchange)
         if instance := self.instance_for(exchange):
             self._add_to(instance, exchange, changed=changed)
+
+    def _note_read(self, key: Key) -> None:
+        if key not in self._already_read and any(key in instance.children for instance in list(self.instances)):
+            self._already_read.add(key)
+            self.last_new_read = self._clock.now()
 
     def _add_to(self, instance: SampleInstance, exchange: Exchange, *, changed: bool) -> None:
         key = Key.at(exchange)

@@ -19,6 +19,7 @@ class Activity(Protocol):
 
     is_kopf: bool
     last_change: float
+    last_new_read: float
 
     def changes_since(self, moment: float) -> Mapping[Key, Sequence[float]]:
         """When the controller changed each object."""
@@ -117,6 +118,7 @@ class Waiter:
         while True:
             self._tick()
             is_due = self._silence(start) >= quiet_period and self.now() >= next_comparison
+            is_due = is_due and not self._is_reading(quiet_period)
             if not is_due and self.now() < next_loop_search:
                 continue
             # Not at every tick: this reads all the wait's changes, which are thousands with many instances.
@@ -147,6 +149,10 @@ class Waiter:
         if any(now - began > self.timeouts.slow_write for began in self._activity.writes_in_flight()):
             return -1
         return now - max(start, self._activity.last_change, self._busy_until - self.quiet_period)
+
+    def _is_reading(self, quiet_period: float) -> bool:
+        """A reconcile that reads many children can outlast a quiet period, and would then act on the next step."""
+        return self.now() - self._activity.last_new_read < min(quiet_period, self.quiet_period)
 
     def _describe_loop(self, start: float) -> str | None:
         for key, times in self._activity.changes_since(start).items():

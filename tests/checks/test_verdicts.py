@@ -1,5 +1,7 @@
 """Faulty controllers that could slip through, and correct ones that could be blamed."""
 
+import subprocess
+
 import pytest
 
 pytestmark = pytest.mark.slow
@@ -32,6 +34,14 @@ def test_a_dependency_is_put_back_between_checks(check):
 
     assert result.returncode == 0, result.stdout
     assert "2 checks passed" in result.stdout
+
+
+def test_many_children_that_are_left_behind_are_removed(check, kubeproof, kubectl):
+    result = check("leaks", "dozen", only="cleanup")
+
+    assert "is left behind" in result.stdout
+    listing = [kubectl, f"--kubeconfig={kubeproof('up').stdout.strip()}", "get", "clusterroles", "-lleaked=dozen"]
+    assert subprocess.check_output([*listing, "-oname"], text=True) == ""
 
 
 def test_a_kill_leaves_the_controllers_own_locks_alone(check):

@@ -12,7 +12,8 @@ MISSING = [Difference("missing", "It is missing.")]
 class Script:
     """The clock, and a controller that changes one object at the given times."""
 
-    def __init__(self, *changes, in_flight=(0, 0), is_kopf=False, **timeouts):
+    def __init__(self, *changes, reads=(), in_flight=(0, 0), is_kopf=False, **timeouts):
+        self._reads = reads
         self.time, self.is_kopf, self._changes, self._in_flight = 0.0, is_kopf, changes, in_flight
         self.waiter = Waiter(Timeouts(**timeouts), self, self, lambda: None)
 
@@ -25,6 +26,10 @@ class Script:
     @property
     def last_change(self):
         return max((at for at in self._changes if at <= self.time), default=0)
+
+    @property
+    def last_new_read(self):
+        return max((at for at in self._reads if at <= self.time), default=0)
 
     def changes_since(self, moment):
         times = [at for at in self._changes if moment <= at <= self.time]
@@ -61,6 +66,23 @@ def test_a_write_in_flight_is_no_silence():
     script.waiter.settle()
 
     assert script.time == about(3)
+
+
+def test_no_quiet_period_ends_while_the_controller_reads_its_children():
+    script = Script(reads=[0.3, 0.6, 0.9, 1.2, 5])
+
+    script.waiter.settle()
+
+    assert script.time == about(1.6)
+
+
+def test_reads_do_not_prolong_the_patience_or_a_long_watch():
+    patient, watchful = Script(reads=[8]), Script(reads=[8])
+
+    assert patient.waiter.settle(lambda: MISSING, patience=10) == MISSING
+    watchful.waiter.settle(quiet_period=10)
+
+    assert [patient.time, watchful.time] == [about(10), about(10)]
 
 
 def test_no_quiet_period_ends_during_an_expected_back_off():

@@ -487,6 +487,16 @@ def finishes_late():
     signal.pause()
 
 
+def leaks():
+    """Leaves behind a dozen ClusterRoles, with its argument as their label `leaked`."""
+
+    def reconcile(toy):
+        for number in range(12):
+            ensure("ClusterRole", {"name": digest(*identity(toy), number), "labels": {"leaked": sys.argv[2]}})
+
+    kit.run(reconcile)
+
+
 def writes():
     """Makes as many writes as its argument says: ConfigMaps, and then the status."""
 
