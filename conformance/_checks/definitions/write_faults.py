@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from kubeproof.conformance._checks.context import CheckContext
 
 _MAX_BATCH = 40
+# A controller with one worker has to get through a batch within the waits that were set for one instance.
+_MAX_WRITES_IN_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,17 @@ def _measure_back_off(ctx: CheckContext) -> None:
     """A duplicate may come only with the retry, so the wait after a lost reply has to outlast the back-off."""
     ctx.progress("timing the controller's retries")
     cases = [case for case, change in _cases(ctx, ERROR) if is_creation(change) or ctx.baseline.can_batch]
-    for batch in [cases] if ctx.baseline.can_batch else [[case] for case in cases]:
+    for batch in _batches(ctx, cases):
         if failure := ctx.attempt(_circumstance(batch), partial(_require_recovery, ctx, batch)):
             # Whether it recovers from errors is for api-errors to judge.
             ctx.note(f"Its back-off was not measured, as it did not recover from a 500: {failure.differences[0].text}")
             break
+
+
+def _batches(ctx: CheckContext, cases: list[_Case]) -> list[list[_Case]]:
+    writes = sum(len(log.changes) for log in ctx.baseline.runs[0].logs.values())
+    size = max(1, min(_MAX_BATCH, _MAX_WRITES_IN_BATCH // writes)) if ctx.baseline.can_batch else 1
+    return [cases[start : start + size] for start in range(0, len(cases), size)]
 
 
 def _circumstance(cases: list[_Case]) -> str:
@@ -142,11 +150,12 @@ def _try_all(ctx: CheckContext, cases: list[_Case]) -> None:
     if not ctx.baseline.can_batch:
         _try_alone(ctx, dict.fromkeys(cases), in_series=True)
         return
-    ctx.progress(f"{len(cases)} faults at once")
     pending: _Pending = {}
-    for start in range(0, len(cases), _MAX_BATCH):
-        pending |= _try_together(ctx, cases[start : start + _MAX_BATCH])
-    if 1 < len(pending) <= _MAX_BATCH and not any(pending.values()):
+    batches = _batches(ctx, cases)
+    for number, batch in enumerate(batches, 1):
+        ctx.progress(f"{len(batch)} faults at once, batch {number} of {len(batches)}")
+        pending |= _try_together(ctx, batch)
+    if len(pending) > 1 and len(_batches(ctx, list(pending))) == 1 and not any(pending.values()):
         # A busy controller merges writes, so their faults may still fire in a smaller batch.
         pending = _try_together(ctx, list(pending))
     _try_alone(ctx, dict(sorted(pending.items(), key=lambda item: item[1] is None)))
