@@ -109,7 +109,7 @@ def _check(arguments: argparse.Namespace) -> int:
 def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOptions]:
     """Refuse at once what would otherwise fail after the cluster has started."""
     from kubeproof.cluster import ClusterError
-    from kubeproof.conformance._environment import read_manifests
+    from kubeproof.conformance._environment import find_workloads, read_manifests
     from kubeproof.conformance._implementation import load_implementation
 
     with refusing(ValueError, ClusterError, OSError):
@@ -132,7 +132,7 @@ def _read_input(arguments: argparse.Namespace) -> tuple[Implementation, CheckOpt
             implementation = load_implementation(Path(arguments.implementation))
         else:
             implementation = _implementation_from(arguments)
-            read_manifests(map(Path, arguments.install))
+            find_workloads(read_manifests(map(Path, arguments.install)), implementation)
         if not implementation.is_started_by_kubeproof:
             raise CommandError(f"{implementation.source} has no command, and the checks must start the controller")
         if arguments.upgrade_from and not load_implementation(arguments.upgrade_from).is_started_by_kubeproof:

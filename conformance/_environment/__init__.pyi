@@ -1,5 +1,6 @@
 from .cluster_lock import ClusterLock as ClusterLock
 from .controller import Controller as Controller
+from .deployments.workload import find_workloads as find_workloads
 from .environment import Environment as Environment
 from .installation import read_manifests as read_manifests
 from .launcher import StandbyProcess as StandbyProcess

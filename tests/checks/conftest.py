@@ -34,9 +34,9 @@ def _zoo_installed(kubeproof, kubectl):
 def check(kubeproof, tmp_path, _zoo_installed):
     """Runs `kubeproof check` on a controller of the zoo."""
 
-    def run(*controller, only, sample="toy.yaml", options=(), script="controllers.py"):
+    def run(*controller, only, sample="toy.yaml", options=(), script="controllers.py", wrapper=()):
         arguments = ["--keep", "-n1", f"--sample={sample}", f"--only={only}", "--patience=4"]
-        command = [sys.executable, script, *controller]
+        command = [*wrapper, sys.executable, script, *controller]
         return kubeproof("check", *arguments, f"--report={tmp_path}", *options, "--", *command)
 
     return run

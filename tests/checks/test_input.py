@@ -39,6 +39,8 @@ COMMAND = ["--", sys.executable, "controllers.py", "idles"]
         ([*GOOD, f"--edit=spec.size={'[' * 5000}", *COMMAND], "has more than 200 steps"),
         ([*GOOD, "--upgrade-from=old.toml", *COMMAND], "old.toml"),
         ([*GOOD, "--service-account=manager", *COMMAND], "namespace/name"),
+        ([*GOOD, "--service-account=a/b", "--deployment=zoo", *COMMAND], "the Deployment names its own account"),
+        ([*GOOD, "--install=replicas-deployment.yaml", "--deployment=zoo-replica", *COMMAND], "mean zoo-replicas?"),
         ([*GOOD, "--simulate=volume", *COMMAND], "Did you mean volumes?"),
         ([*GOOD, "--pod-cidr=10.0.0.1/8", *COMMAND], "is no IPv4 range for Pods"),
         ([*GOOD, "--cluster=existing", "--context=any", *COMMAND], "give --disruptive"),

@@ -64,6 +64,21 @@ def test_a_finding_can_be_replayed_and_gated(check, kubeproof, tmp_path):
     assert "no toys allowed" in again.stdout
 
 
+def test_a_deployment_named_on_the_command_line_gives_the_arguments_also_in_a_replay(kubeproof, check, tmp_path):
+    manifests = (Path(__file__).with_name("zoo") / "replicas-deployment.yaml").read_text()
+    (tmp_path / "zoo.yaml").write_text(f"{manifests}          command: [/zoo, cleanup, faulty]\n")
+    options = [f"--install={tmp_path / 'zoo.yaml'}", "--deployment=zoo-replicas"]
+    # The zoo's client has no in-cluster configuration.
+    first = check(only="cleanup", options=options, wrapper=["env", "KUBECONFIG=${KUBECONFIG}"])
+    replay = shlex.split(first.stdout.partition("Replay: kubeproof ")[2].splitlines()[0])
+
+    again = kubeproof(replay[0], "--keep", f"--report={tmp_path / 'again'}", *replay[1:])
+
+    for result in (first, again):
+        assert result.returncode == 1, result.stdout + result.stderr
+        assert FINDINGS["cleanup"] in result.stdout
+
+
 def test_a_command_that_ends_before_any_request_is_bad_input(kubeproof, tmp_path):
     result = kubeproof(
         "check", "--keep", f"--report={tmp_path}", "--install=crds.yaml", "--sample=toy.yaml", "--", "false"
