@@ -28,4 +28,4 @@ from .requirements import (
 from .shard import Shard as Shard
 from .text import clip as clip, first_line as first_line, printable as printable
 from .writers.document import result_entry as result_entry
-from .writers.terminal import print_verdict as print_verdict
+from .writers.terminal import PipeConsole as PipeConsole, print_verdict as print_verdict

@@ -4,10 +4,8 @@ import sys
 import textwrap
 import time
 from collections.abc import Generator
-from contextlib import suppress
 
 import pytest
-from rich.console import Console
 from rich.text import Text
 
 from kubeproof._formats.redaction import redact_text
@@ -16,25 +14,17 @@ from kubeproof.conformance._plugin.checks.check_options import CHECK_OPTIONS
 from kubeproof.conformance._plugin.checks.session import PROGRESS, SECONDS
 from kubeproof.conformance._plugin.reporting.identity import requirements_of
 from kubeproof.conformance._plugin.reporting.outcomes import ADVICE
-from kubeproof.conformance._report import printable
+from kubeproof.conformance._report import PipeConsole, printable
 
 _CLEAR_LINE = "\r\x1b[K"
 # In a log, where no line can be redrawn, a step is shown only after this many seconds without output.
 _LONGEST_SILENCE = 20.0
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """When nobody reads the output any more, as with `| head`, the run ends as on Ctrl-C."""
-        with suppress(SystemExit):
-            super().on_broken_pipe()
-        raise KeyboardInterrupt
-
-
 class Presenter:
     def __init__(self, options: CheckOptions) -> None:
         self._options, self._only = options, options.selected
-        self._console = _Console(file=sys.stdout, soft_wrap=True)
+        self._console = PipeConsole(file=sys.stdout, soft_wrap=True)
         self._labels: dict[str, str] = {}
         self._label, self._seconds = "", 0.0
         self._last_output = time.monotonic()

@@ -1,6 +1,7 @@
 """The matrix, or the list of checks, and the verdict, for a terminal. The verdict is the last line."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from rich.console import Console
@@ -27,8 +28,16 @@ _RESULTS = {
 _STATUSES = {ExitStatus.HOLDS: "bold green", ExitStatus.DOES_NOT_HOLD: "bold red", ExitStatus.UNJUDGED: "bold yellow"}
 
 
+class PipeConsole(Console):
+    def on_broken_pipe(self) -> None:
+        """When nobody reads the output any more, as with `| head`, the run ends as on Ctrl-C, and not with status 1."""
+        with suppress(SystemExit):
+            super().on_broken_pipe()
+        raise KeyboardInterrupt
+
+
 def print_verdict(verdict: Verdict, *, folder: Path | None, colour: bool | None = None) -> None:
-    console = Console(force_terminal=colour)
+    console = PipeConsole(force_terminal=colour)
 
     def say(text: str, style: str = "") -> None:
         # A terminal in an old encoding must not turn a verdict into a crash.

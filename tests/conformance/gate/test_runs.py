@@ -3,6 +3,7 @@
 import argparse
 import base64
 import json
+import os
 import subprocess
 import sys
 
@@ -39,6 +40,18 @@ def test_shards_and_workers_give_the_results_of_one_whole_run(tiny):
     assert results(tiny.report("merged")) == results(tiny.report("whole")) == results(tiny.report("parallel"))
     assert [list(tiny.outcomes(shard).values()).count("not_run") for shard in ("first", "second")] == [3, 3]
     assert "one is not two" in tiny.report("merged")["requirements"]["A-2"]["failure"]
+
+
+def test_output_that_nobody_reads_does_not_turn_into_a_failed_verdict(tiny):
+    assert tiny.run() == 0
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    command = [sys.executable, "-m", "kubeproof.conformance", "gate", "out"]
+    result = subprocess.run(command, cwd=tiny.root, stdout=writer, stderr=subprocess.PIPE, text=True, check=False)
+    os.close(writer)
+
+    assert (result.returncode, result.stderr) == (2, "kubeproof: interrupted\n")
 
 
 def test_a_shard_is_judged_on_its_share_and_gives_no_verdict(tiny):
