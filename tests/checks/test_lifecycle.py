@@ -145,6 +145,16 @@ def test_replicas_are_left_alone_if_scaling_needs_the_application(run):
     assert "Replicas were left alone" in result.stdout
 
 
+@pytest.mark.parametrize("name", ["api-errors", "watch-expiry"])
+def test_a_fault_is_not_blamed_for_what_an_edit_does_without_it(run, tmp_path, name):
+    (edited := tmp_path / "edited").touch()
+
+    result = run("agrees_by_chance", edited, only=name, options=["--edit=spec.size=2"])
+
+    assert_passed(result)
+    assert "Not judged during an edit (spec.size set to 2), as its clean runs ended differently" in result.stdout
+
+
 def test_one_namespace_and_a_singleton_are_recognised(run):
     result = run("serves_one_namespace", only="same-name,long-names,recreate,spec-edit", options=["--budget=2"])
 

@@ -8,11 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kubeproof.conformance._checks.check import check
+from kubeproof.conformance._checks.clean_edit import confirm_during
 from kubeproof.conformance._checks.instance import SampleInstance, is_creation
 from kubeproof.conformance._checks.keys import GroupKind
 from kubeproof.conformance._checks.outcomes import Difference, NeverFired, NotApplicable, require_none
 from kubeproof.conformance._checks.phases import CREATION, DELETION, Phase
-from kubeproof.conformance._checks.trials import replayed_with, run_all
+from kubeproof.conformance._checks.trials import run_all
 
 if TYPE_CHECKING:
     from kubeproof.cluster._internal import Exchange, Release
@@ -49,8 +50,8 @@ def watch_expiry(ctx: CheckContext) -> None:
     ctx.confirm("After its watches expired at rest, and again with the deletion unseen", at_rest_and_during_deletion)
     for phase in ctx.edits.phases():
         ctx.controller.discard()
-        with replayed_with(phase.change):
-            ctx.confirm(f"After its watches expired with {phase.name} unseen", partial(during_edit, phase))
+        circumstance = f"After its watches expired with {phase.name} unseen"
+        confirm_during(ctx, phase, partial(ctx.confirm, circumstance, partial(during_edit, phase)))
 
 
 @check(

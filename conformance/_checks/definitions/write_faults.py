@@ -10,6 +10,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
 from kubeproof.conformance._checks.check import check
+from kubeproof.conformance._checks.clean_edit import confirm_during
 from kubeproof.conformance._checks.instance import WriteLog, is_creation
 from kubeproof.conformance._checks.keys import Key, WriteType
 from kubeproof.conformance._checks.outcomes import (
@@ -192,9 +193,10 @@ def _try_alone(ctx: CheckContext, pending: _Pending, *, in_series: bool = False)
     """
     findings: dict[Phase, Finding] = {}
     passed: set[_Case] = set()
+    unsteady: set[Phase] = set()
 
     def confirm(number: int, case: _Case) -> None:
-        if case.phase in findings:
+        if case.phase in findings or case.phase in unsteady:
             return
         ctx.progress(f"fault {number} of {len(pending)}")
         series = [it for it in pending if in_series and replace(it, fault=case.fault) == case]
@@ -204,8 +206,9 @@ def _try_alone(ctx: CheckContext, pending: _Pending, *, in_series: bool = False)
             return
         trial = ctx.until_fired(partial(_inject, ctx, case))
         try:
-            with replayed_with(case.phase.change):
-                ctx.confirm(str(case), trial, first_failure=pending[case], in_batch=True)
+            confirm_case = partial(ctx.confirm, str(case), trial, first_failure=pending[case], in_batch=True)
+            if not confirm_during(ctx, case.phase, confirm_case):
+                unsteady.add(case.phase)
         except Finding as finding:
             if any(finding.failure.topics <= it.failure.topics for it in findings.values()):
                 raise  # a fault that shows in two phases will show in the others too

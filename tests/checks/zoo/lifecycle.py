@@ -6,6 +6,7 @@ import threading
 import time
 import traceback
 from contextlib import suppress
+from pathlib import Path
 
 import kit
 from kit import create, delete, digest, ensure, find, is_deleted, keep, owned, patch, set_finalizer, set_status
@@ -347,6 +348,18 @@ def scales_through_its_application():
             patch(live, {"spec": {"template": workload(crate)["template"]}})
 
     run(reconcile, watches=["Deployment"])
+
+
+def agrees_by_chance():
+    """No fault matters to it. Only the first two Crates that are edited get a mark; its argument is a file of them."""
+
+    def reconcile(crate):
+        uid, edited = crate["metadata"]["uid"], Path(sys.argv[2])
+        if crate["metadata"]["generation"] > 1 and uid not in edited.read_text():
+            edited.write_text(f"{edited.read_text()} {uid}")
+        keep("ConfigMap", child(crate), data=settings(crate) | {"marked": str(uid in edited.read_text().split()[:2])})
+
+    run(reconcile)
 
 
 def dependency_changed():
