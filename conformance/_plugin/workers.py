@@ -5,7 +5,6 @@ with its process id, until it has cleaned up.
 """
 
 import os
-import secrets
 import shutil
 import signal
 import tempfile
@@ -47,7 +46,7 @@ def build_folder(config: pytest.Config) -> Path | None:
 def pytest_configure_node(node: Any) -> None:
     config = node.config
     if _FOLDER not in config.stash:
-        folder = config.stash[_FOLDER] = Path(tempfile.gettempdir(), f"kubeproof-workers-{secrets.token_hex(8)}")
+        folder = config.stash[_FOLDER] = Path(tempfile.gettempdir(), f"kubeproof-workers-{os.urandom(8).hex()}")
         stack = ExitStack()
         config.add_cleanup(stack.close)
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
